@@ -1,0 +1,25 @@
+# What find_package(KvBridge) reads, and the CPack packages.
+
+include(CMakePackageConfigHelpers)
+
+set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/KvBridge)
+configure_package_config_file(cmake/KvBridgeConfig.cmake.in KvBridgeConfig.cmake
+                              INSTALL_DESTINATION ${config_dir})
+write_basic_package_version_file(KvBridgeConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT KvBridgeTargets NAMESPACE KvBridge:: DESTINATION ${config_dir})
+install(FILES ${PROJECT_BINARY_DIR}/KvBridgeConfig.cmake
+              ${PROJECT_BINARY_DIR}/KvBridgeConfigVersion.cmake DESTINATION ${config_dir})
+install(FILES LICENSE README.md CHANGELOG.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+if(PROJECT_IS_TOP_LEVEL)
+    set(CPACK_GENERATOR TGZ DEB)
+    set(CPACK_PACKAGE_CONTACT "The KvBridge authors")
+    set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+    set(CPACK_STRIP_FILES ON)
+    set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+    set(CPACK_DEBIAN_PACKAGE_SECTION libs)
+    set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+    set(CPACK_DEBIAN_PACKAGE_RECOMMENDS qt6-base-dev)
+    include(CPack)
+endif()

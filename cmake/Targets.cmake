@@ -1,0 +1,107 @@
+# Settings and helpers for this project's own targets. None of them reaches a parent project.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_AUTOMOC ON)
+
+# The build tree has the installed layout, so the library finds its plugins in both alike.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+if(WIN32)
+    set(KVBRIDGE_PLUGIN_BUILD_DIR ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kvbridge)
+    set(KVBRIDGE_PLUGIN_INSTALL_DIR ${CMAKE_INSTALL_BINDIR}/kvbridge)
+else()
+    set(KVBRIDGE_PLUGIN_BUILD_DIR ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/kvbridge)
+    set(KVBRIDGE_PLUGIN_INSTALL_DIR ${CMAKE_INSTALL_LIBDIR}/kvbridge)
+endif()
+if(APPLE)
+    set(KVBRIDGE_ORIGIN @loader_path)
+else()
+    set(KVBRIDGE_ORIGIN $ORIGIN)
+endif()
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+if(KVBRIDGE_STRICT)
+    add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wold-style-cast
+                        -Woverloaded-virtual -Wimplicit-fallthrough -Wno-sign-conversion -Werror)
+endif()
+if(KVBRIDGE_SANITIZE)
+    add_compile_options(-fsanitize=${KVBRIDGE_SANITIZE} -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${KVBRIDGE_SANITIZE})
+    # A sanitizer cannot see into the free lists.
+    add_compile_definitions(KVBRIDGE_NO_POOL)
+endif()
+
+# For the library and the plugins, through which every call runs.
+function(kvbridge_product_settings target)
+    target_compile_definitions(${target} PRIVATE QT_NO_KEYWORDS QT_NO_CAST_FROM_ASCII)
+    target_include_directories(${target} PRIVATE ${ARGN})
+endfunction()
+
+function(kvbridge_install target destination)
+    if(KVBRIDGE_INSTALL)
+        install(TARGETS ${target} EXPORT KvBridgeTargets
+                RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR}
+                LIBRARY DESTINATION ${destination}
+                ARCHIVE DESTINATION ${destination})
+    endif()
+endfunction()
+
+# A module that is loaded at run time, or in a static build an archive that is imported.
+function(kvbridge_add_plugin target class)
+    if(BUILD_SHARED_LIBS)
+        add_library(${target} MODULE ${ARGN})
+        target_compile_definitions(${target} PRIVATE QT_PLUGIN)
+        if(KVBRIDGE_INSTALL)
+            install(TARGETS ${target} LIBRARY DESTINATION ${KVBRIDGE_PLUGIN_INSTALL_DIR})
+        endif()
+    else()
+        add_library(${target} STATIC ${ARGN})
+        target_compile_definitions(${target} PRIVATE QT_PLUGIN QT_STATICPLUGIN)
+        kvbridge_install(${target} ${KVBRIDGE_PLUGIN_INSTALL_DIR})
+    endif()
+    set_target_properties(${target} PROPERTIES
+        LIBRARY_OUTPUT_DIRECTORY $<1:${KVBRIDGE_PLUGIN_BUILD_DIR}>
+        INSTALL_RPATH ${KVBRIDGE_ORIGIN}/..
+        KVBRIDGE_PLUGIN_CLASS ${class})
+    target_link_libraries(${target} PRIVATE KvBridge::Core)
+    kvbridge_product_settings(${target} ${CMAKE_CURRENT_SOURCE_DIR})
+    set_property(GLOBAL APPEND PROPERTY KVBRIDGE_PLUGINS ${target})
+endfunction()
+
+# KvBridge::KvBridge is the library with whatever makes its plugins available to an application.
+function(kvbridge_add_facade)
+    add_library(KvBridge INTERFACE)
+    add_library(KvBridge::KvBridge ALIAS KvBridge)
+    target_link_libraries(KvBridge INTERFACE KvBridge::Core)
+    kvbridge_install(KvBridge ${CMAKE_INSTALL_LIBDIR})
+    get_property(plugins GLOBAL PROPERTY KVBRIDGE_PLUGINS)
+    foreach(plugin IN LISTS plugins)
+        if(BUILD_SHARED_LIBS)
+            add_dependencies(KvBridge ${plugin})
+            continue()
+        endif()
+        get_target_property(class ${plugin} KVBRIDGE_PLUGIN_CLASS)
+        set(import ${PROJECT_BINARY_DIR}/Import${class}.cpp)
+        file(CONFIGURE OUTPUT ${import}
+             CONTENT "#include <QtCore/QtPlugin>\nQ_IMPORT_PLUGIN(${class})\n")
+        target_sources(KvBridge INTERFACE $<BUILD_INTERFACE:${import}>
+            $<INSTALL_INTERFACE:${KVBRIDGE_PLUGIN_INSTALL_DIR}/Import${class}.cpp>)
+        target_link_libraries(KvBridge INTERFACE ${plugin})
+        if(KVBRIDGE_INSTALL)
+            install(FILES ${import} DESTINATION ${KVBRIDGE_PLUGIN_INSTALL_DIR})
+        endif()
+    endforeach()
+endfunction()
+
+function(kvbridge_install_program target)
+    file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH ${KVBRIDGE_ORIGIN}/${to_libraries})
+    if(KVBRIDGE_INSTALL)
+        install(TARGETS ${target})
+    endif()
+endfunction()

@@ -1,0 +1,61 @@
+add_library(KvBridgeCore
+    include/KvBridge/Backend.h
+    include/KvBridge/Enums.h
+    include/KvBridge/Observer.h
+    include/KvBridge/Progress.h
+    include/KvBridge/Store.h
+    src/async/Backoff.cpp
+    src/async/Dispatcher.cpp
+    src/async/State.cpp
+    src/async/ThreadState.cpp
+    src/model/Codec.cpp
+    src/model/Command.cpp
+    src/model/Commit.cpp
+    src/model/Convert.cpp
+    src/model/Error.cpp
+    src/model/Keys.cpp
+    src/model/Numbers.cpp
+    src/model/Pattern.cpp
+    src/model/Reply.cpp
+    src/model/VariantCodec.cpp
+    src/store/Backend.cpp
+    src/store/Checks.cpp
+    src/store/Ledger.cpp
+    src/store/ManyKeys.cpp
+    src/store/Observer.cpp
+    src/store/ObserverHub.cpp
+    src/store/Plugins.cpp
+    src/store/Scans.cpp
+    src/store/Session.cpp
+    src/store/SessionEnding.cpp
+    src/store/Store.cpp
+    src/store/UrlOptions.cpp
+    src/transaction/Attempt.cpp
+    src/transaction/KeyDraftReads.cpp
+    src/transaction/KeyDraftWrites.cpp
+    src/transaction/Transact.cpp
+    src/transaction/Transaction.cpp
+    src/transfer/Copy.cpp
+    src/transfer/KeyCopy.cpp
+)
+add_library(KvBridge::Core ALIAS KvBridgeCore)
+set_target_properties(KvBridgeCore PROPERTIES
+    EXPORT_NAME Core
+    OUTPUT_NAME KvBridge
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    DEFINE_SYMBOL KVBRIDGE_BUILDING)
+target_compile_features(KvBridgeCore PUBLIC cxx_std_20)
+target_include_directories(KvBridgeCore PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(KvBridgeCore PUBLIC Qt6::Core PRIVATE ${CMAKE_DL_LIBS})
+if(NOT BUILD_SHARED_LIBS)
+    target_compile_definitions(KvBridgeCore PUBLIC KVBRIDGE_STATIC)
+endif()
+kvbridge_product_settings(KvBridgeCore src)
+
+kvbridge_install(KvBridgeCore ${CMAKE_INSTALL_LIBDIR})
+if(KVBRIDGE_INSTALL)
+    install(DIRECTORY include/ TYPE INCLUDE)
+endif()

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <QtCore/QByteArray>
+#include <QtCore/QString>
+
+#include <concepts>
+#include <string_view>
+
+namespace kv {
+
+/// A key, field or value as a parameter: bytes as they are, and text as UTF-8. It borrows from its
+/// argument, so use it for parameters only. A call has copied what it needs when it returns.
+class Bytes
+{
+public:
+    Bytes(const char *text) : m_view(text) {}
+    Bytes(const QByteArray &bytes) : m_view(bytes) {}
+    Bytes(QByteArrayView bytes) : m_view(bytes) {}
+    Bytes(std::string_view bytes) : m_view(bytes) {}
+    Bytes(const std::string &bytes) : m_view(bytes) {}
+    Bytes(QStringView text) : m_owned(text.toUtf8()), m_view(m_owned) {}
+    Bytes(const char16_t *text) : Bytes(QStringView(text)) {}
+    Bytes(const QString &text) : Bytes(QStringView(text)) {}
+    Bytes(QLatin1StringView text) : Bytes(QString(text)) {}
+
+    /// The result of `a + b` under QStringBuilder.
+    template<class Builder>
+        requires std::same_as<typename Builder::ConvertTo, QByteArray>
+    Bytes(const Builder &builder) : m_owned(builder), m_view(m_owned)
+    {}
+    template<class Builder>
+        requires std::same_as<typename Builder::ConvertTo, QString>
+    Bytes(const Builder &builder) : Bytes(QString(builder))
+    {}
+
+    [[nodiscard]] QByteArrayView view() const { return m_view; }
+
+private:
+    QByteArray m_owned;
+    QByteArrayView m_view;
+};
+
+} // namespace kv

@@ -1,0 +1,257 @@
+#pragma once
+
+#include <KvBridge/Bytes.h>
+#include <KvBridge/Codec.h>
+#include <KvBridge/detail/Call.h>
+
+namespace kv {
+
+/// Bytes, text, or a type that has a Codec.
+template<class T>
+concept Storable = std::constructible_from<Bytes, const T &>
+                   || requires(const T &value) { Codec<T>::encode(value); };
+
+/// The calls on one key, which Store and Transaction share. A write gives a `Written<T>`: a
+/// Pending<T> on a Store, and nothing in a Transaction.
+///
+/// A missing key reads as absent or empty, never as an error. A key of another type is WrongType.
+/// A collection exists while it has members.
+template<class Self, template<class> class Written>
+class Calls
+{
+public:
+    using Duration = std::chrono::milliseconds;
+
+    template<class T = QByteArray>
+    Pending<std::optional<T>> get(const Bytes &key)
+    {
+        return readValue<T>({.op = Op::Get, .key = key.view()});
+    }
+    /// Replaces whatever the key holds, and its expiry.
+    template<Storable T = QByteArray>
+    Written<void> put(const Bytes &key, const T &value, std::optional<Duration> ttl = {})
+    {
+        return writeValue<void>({.op = Op::Put, .key = key.view(), .number = life(ttl)}, value);
+    }
+    /// True if it wrote.
+    template<Storable T = QByteArray>
+    Written<bool> putIfAbsent(const Bytes &key, const T &value, std::optional<Duration> ttl = {})
+    {
+        return writeValue<bool>({.op = Op::PutIfAbsent, .key = key.view(), .number = life(ttl)},
+                                value);
+    }
+    /// The new value. A missing key counts as 0; an expiry stays.
+    Written<qint64> increment(const Bytes &key, qint64 by = 1)
+    {
+        return write<qint64>({.op = Op::Increment, .key = key.view(), .number = by});
+    }
+
+    Pending<bool> contains(const Bytes &key) { return read<bool>(on(Op::Contains, key)); }
+    Pending<KeyType> type(const Bytes &key) { return read<KeyType>(on(Op::Type, key)); }
+    Pending<TimeToLive> timeToLive(const Bytes &key)
+    {
+        return read<TimeToLive>(on(Op::TimeToLive, key));
+    }
+    /// True if the key existed.
+    Written<bool> remove(const Bytes &key) { return write<bool>(on(Op::Remove, key)); }
+    /// True if the key existed. A `ttl` of zero or less removes it.
+    Written<bool> expire(const Bytes &key, Duration ttl)
+    {
+        if (ttl <= Duration::zero())
+            return remove(key);
+        return write<bool>({.op = Op::Expire, .key = key.view(), .number = ttl.count()});
+    }
+    /// True if the key had an expiry.
+    Written<bool> persist(const Bytes &key) { return write<bool>(on(Op::Persist, key)); }
+
+    template<class T = QByteArray>
+    Pending<std::optional<T>> hashGet(const Bytes &key, const Bytes &field)
+    {
+        return readValue<T>(on(Op::HashGet, key, field));
+    }
+    /// In the order asked.
+    Pending<QList<std::optional<QByteArray>>> hashGetMany(const Bytes &key,
+                                                          const QByteArrayList &fields)
+    {
+        using Values = QList<std::optional<QByteArray>>;
+        if (fields.isEmpty())
+            return Pending<Values>::completed(Values());
+        const std::vector<QByteArrayView> list(fields.begin(), fields.end());
+        return read<Values>({.op = Op::HashGetMany, .key = key.view(), .list = list});
+    }
+    Pending<QHash<QByteArray, QByteArray>> hashGetAll(const Bytes &key)
+    {
+        return read<QHash<QByteArray, QByteArray>>(on(Op::HashGetAll, key));
+    }
+    Pending<qint64> hashSize(const Bytes &key) { return read<qint64>(on(Op::HashSize, key)); }
+    template<Storable T = QByteArray>
+    Written<void> hashPut(const Bytes &key, const Bytes &field, const T &value)
+    {
+        return writeValue<void>(on(Op::HashPut, key, field), value);
+    }
+    /// Atomic.
+    Written<void> hashPutMany(const Bytes &key, const QList<Pair> &pairs)
+    {
+        if (pairs.isEmpty())
+            return self().template skipWrite<void>(Result<void>());
+        std::vector<QByteArrayView> list;
+        list.reserve(2 * std::size_t(pairs.size()));
+        for (const auto &[field, value] : pairs)
+            list.insert(list.end(), {field, value});
+        return write<void>({.op = Op::HashPutMany, .key = key.view(), .list = list});
+    }
+    /// True if the field existed.
+    Written<bool> hashRemove(const Bytes &key, const Bytes &field)
+    {
+        return write<bool>(on(Op::HashRemove, key, field));
+    }
+    Written<qint64> hashIncrement(const Bytes &key, const Bytes &field, qint64 by = 1)
+    {
+        return write<qint64>(
+            {.op = Op::HashIncrement, .key = key.view(), .member = field.view(), .number = by});
+    }
+
+    Pending<bool> setContains(const Bytes &key, const Bytes &member)
+    {
+        return read<bool>(on(Op::SetContains, key, member));
+    }
+    Pending<QSet<QByteArray>> setMembers(const Bytes &key)
+    {
+        return read<QSet<QByteArray>>(on(Op::SetMembers, key));
+    }
+    Pending<qint64> setSize(const Bytes &key) { return read<qint64>(on(Op::SetSize, key)); }
+    /// True if the member is new.
+    Written<bool> setAdd(const Bytes &key, const Bytes &member)
+    {
+        return write<bool>(on(Op::SetAdd, key, member));
+    }
+    /// True if it was a member.
+    Written<bool> setRemove(const Bytes &key, const Bytes &member)
+    {
+        return write<bool>(on(Op::SetRemove, key, member));
+    }
+
+    Pending<std::optional<double>> sortedScore(const Bytes &key, const Bytes &member)
+    {
+        return read<std::optional<double>>(on(Op::SortedScore, key, member));
+    }
+    /// Ranks `start` to `stop` inclusive, in `order`; -1 is the last. Ties sort by member bytes.
+    Pending<QList<ScoredMember>> sortedRange(const Bytes &key, qint64 start, qint64 stop,
+                                             Order order = Order::Ascending)
+    {
+        return read<QList<ScoredMember>>({.op = Op::SortedRange,
+                                          .order = order,
+                                          .key = key.view(),
+                                          .number = start,
+                                          .limit = stop});
+    }
+    /// Skips `offset` members and gives at most `count`, or all if that is negative. `min` comes
+    /// first in either order.
+    Pending<QList<ScoredMember>> sortedRangeByScore(const Bytes &key, ScoreBound min,
+                                                    ScoreBound max, Order order = Order::Ascending,
+                                                    qint64 offset = 0, qint64 count = -1)
+    {
+        return read<QList<ScoredMember>>({.op = Op::SortedRangeByScore,
+                                          .order = order,
+                                          .key = key.view(),
+                                          .number = offset,
+                                          .limit = count < 0 ? -1 : count,
+                                          .min = min,
+                                          .max = max});
+    }
+    Pending<qint64> sortedSize(const Bytes &key) { return read<qint64>(on(Op::SortedSize, key)); }
+    /// True if the member is new; otherwise its score is replaced.
+    Written<bool> sortedAdd(const Bytes &key, const Bytes &member, double score)
+    {
+        return write<bool>(on(Op::SortedAdd, key, member, score));
+    }
+    /// True if it was a member.
+    Written<bool> sortedRemove(const Bytes &key, const Bytes &member)
+    {
+        return write<bool>(on(Op::SortedRemove, key, member));
+    }
+    /// The new score.
+    Written<double> sortedIncrement(const Bytes &key, const Bytes &member, double by)
+    {
+        return write<double>(on(Op::SortedIncrement, key, member, by));
+    }
+    /// How many members it removed.
+    Written<qint64> sortedRemoveByScore(const Bytes &key, ScoreBound min, ScoreBound max)
+    {
+        return write<qint64>(
+            {.op = Op::SortedRemoveByScore, .key = key.view(), .min = min, .max = max});
+    }
+
+private:
+    friend Self;
+    Calls() = default;
+
+    Self &self() { return static_cast<Self &>(*this); }
+
+    static Command on(Op op, const Bytes &key) { return {.op = op, .key = key.view()}; }
+    static Command on(Op op, const Bytes &key, const Bytes &member, double score = 0)
+    {
+        // Adding zero turns -0 into 0, as Redis does for small sets only.
+        return {.op = op, .key = key.view(), .member = member.view(), .score = score + 0.0};
+    }
+
+    /// 0 is no expiry, so a `ttl` that is not positive becomes a number that is refused.
+    static qint64 life(std::optional<Duration> ttl)
+    {
+        if (!ttl)
+            return 0;
+        return ttl->count() > 0 ? ttl->count() : -1;
+    }
+
+    template<class T>
+    Pending<T> read(Command &&command)
+    {
+        return detail::makeCall<T>(false,
+                                   [&](detail::CallBase &call) { self().send(command, call); });
+    }
+
+    template<class T>
+    Written<T> write(Command &&command)
+    {
+        return self().template sendWrite<T>(command);
+    }
+
+    template<class T>
+    Pending<std::optional<T>> readValue(Command &&command)
+    {
+        auto stored = read<std::optional<QByteArray>>(std::move(command));
+        if constexpr (std::same_as<T, QByteArray>) {
+            return stored;
+        } else {
+            using Decoded = Result<std::optional<T>>;
+            return stored.map([report = self().decodeFailureReporter()](
+                                  Result<std::optional<QByteArray>> &&bytes) -> Decoded {
+                if (!bytes.ok())
+                    return Decoded::failed(bytes);
+                if (!bytes.value())
+                    return std::optional<T>();
+                Result<T> value = Codec<T>::decode(*bytes.value());
+                if (!value.ok())
+                    return Decoded::failed(report(value.error()));
+                return std::optional<T>(std::move(value).value());
+            });
+        }
+    }
+
+    template<class R, class T>
+    Written<R> writeValue(Command &&command, const T &value)
+    {
+        if constexpr (std::constructible_from<Bytes, const T &>) {
+            const Bytes bytes(value);
+            command.value = bytes.view();
+            return write<R>(std::move(command));
+        } else {
+            const Result<QByteArray> encoded = Codec<T>::encode(value);
+            if (!encoded.ok())
+                return self().template skipWrite<R>(encoded.error());
+            return writeValue<R>(std::move(command), encoded.value());
+        }
+    }
+};
+
+} // namespace kv

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <KvBridge/Numbers.h>
+
+#include <QtCore/QDateTime>
+#include <QtCore/QJsonArray>
+#include <QtCore/QJsonDocument>
+#include <QtCore/QJsonObject>
+#include <QtCore/QVariant>
+
+namespace kv {
+
+/// How a T is stored. Specialise it for your own types, with
+///
+///     static QByteArray encode(const T &);            // or Result<QByteArray>
+///     static Result<T> decode(const QByteArray &);    // an Error if the bytes are no T
+template<class T>
+struct Codec;
+
+template<>
+struct Codec<QByteArray>
+{
+    static QByteArray encode(const QByteArray &bytes) { return bytes; }
+    static Result<QByteArray> decode(const QByteArray &bytes) { return bytes; }
+};
+
+/// Decimal text, so that increment() and other languages can work on it.
+template<class T>
+    requires(std::is_arithmetic_v<T> && !std::same_as<T, bool> && !std::same_as<T, char>)
+struct Codec<T>
+{
+    static QByteArray encode(T number) { return NumberText(number).toBytes(); }
+    static Result<T> decode(const QByteArray &bytes)
+    {
+        if (const auto number = parseNumber<T>(bytes))
+            return *number;
+        return Error(ErrorCode::NotANumber,
+                     QStringLiteral("the value is not a number that fits %1")
+                         .arg(QLatin1StringView(QMetaType::fromType<T>().name())));
+    }
+};
+
+/// "true" or "false"; "1" and "0" are read too.
+template<>
+struct KV_EXPORT Codec<bool>
+{
+    static QByteArray encode(bool flag);
+    static Result<bool> decode(const QByteArray &bytes);
+};
+
+/// UTF-8.
+template<>
+struct KV_EXPORT Codec<QString>
+{
+    static QByteArray encode(const QString &text);
+    static Result<QString> decode(const QByteArray &bytes);
+};
+
+/// ISO 8601 with milliseconds and an offset: the instant and its offset are kept, a zone's name is
+/// not.
+template<>
+struct KV_EXPORT Codec<QDateTime>
+{
+    static Result<QByteArray> encode(const QDateTime &time);
+    static Result<QDateTime> decode(const QByteArray &bytes);
+};
+
+/// Compact JSON text, as are the three below.
+template<>
+struct KV_EXPORT Codec<QJsonValue>
+{
+    static Result<QByteArray> encode(const QJsonValue &value);
+    static Result<QJsonValue> decode(const QByteArray &bytes);
+};
+
+template<>
+struct KV_EXPORT Codec<QJsonDocument>
+{
+    static Result<QByteArray> encode(const QJsonDocument &document);
+    static Result<QJsonDocument> decode(const QByteArray &bytes);
+};
+
+template<>
+struct KV_EXPORT Codec<QJsonObject>
+{
+    static Result<QByteArray> encode(const QJsonObject &object);
+    static Result<QJsonObject> decode(const QByteArray &bytes);
+};
+
+template<>
+struct KV_EXPORT Codec<QJsonArray>
+{
+    static Result<QByteArray> encode(const QJsonArray &array);
+    static Result<QJsonArray> decode(const QByteArray &bytes);
+};
+
+/// Keeps the type. A value is stored as its own Codec would where those bytes can mean nothing else
+/// (5, true, 1.5, hello), and otherwise as a marker and a QDataStream.
+template<>
+struct KV_EXPORT Codec<QVariant>
+{
+    static Result<QByteArray> encode(const QVariant &value);
+    static Result<QVariant> decode(const QByteArray &bytes);
+};
+
+} // namespace kv

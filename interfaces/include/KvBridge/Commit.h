@@ -1,0 +1,66 @@
+#pragma once
+
+#include <KvBridge/Command.h>
+#include <KvBridge/Result.h>
+
+#include <QtCore/QByteArrayList>
+
+namespace kv {
+
+/// A read that a transaction made, and the answer that it must still give.
+struct KV_EXPORT Condition
+{
+    StoredCommand read;
+    Reply expected;
+
+    [[nodiscard]] bool holdsFor(const Reply &found) const;
+};
+
+/// What the stored data must be like for a transaction's writes to succeed: either `read` is Type
+/// and must give `type` or none, or it is Get or HashGet and must give null or an integer in range.
+struct KV_EXPORT Guard
+{
+    StoredCommand read;
+    KeyType type = KeyType::None;
+    qint64 lowest = std::numeric_limits<qint64>::min();
+    qint64 highest = std::numeric_limits<qint64>::max();
+
+    /// The error that the writes would meet.
+    [[nodiscard]] Result<void> check(const Result<Reply> &found) const;
+};
+
+/// The Integer that a commit is completed with, unless it fails.
+enum class CommitOutcome : quint8 {
+    Conflict, ///< A condition no longer holds. Nothing was written.
+    Applied,
+    NotNow, ///< The keys are being moved. Nothing was written; try again later.
+};
+
+inline Reply toReply(CommitOutcome outcome)
+{
+    return Reply::integer(qint64(outcome));
+}
+
+/// "Apply these writes if these reads still hold", as one atomic step. If every condition and guard
+/// holds, no write can fail on the data. No command in it has a `list`.
+struct KV_EXPORT Commit
+{
+    std::vector<Condition> conditions;
+    std::vector<Guard> guards;
+    std::vector<StoredCommand> writes;
+    int replicas = 0;
+
+    /// Every key, once, sorted.
+    [[nodiscard]] QByteArrayList keys() const;
+
+    /// The reads of the conditions, then of the guards.
+    [[nodiscard]] std::vector<const Command *> reads() const;
+
+    /// Given the answers to reads(), whether to apply the writes: false is a conflict.
+    [[nodiscard]] Result<bool> admits(const QList<Result<Reply>> &answers) const;
+};
+
+/// CrossSlot, naming the keys and the mend, unless all of `keys` share a slot.
+KV_EXPORT Result<void> requireOneSlot(const QByteArrayList &keys);
+
+} // namespace kv

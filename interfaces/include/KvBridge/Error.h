@@ -1,0 +1,43 @@
+#pragma once
+
+#include <KvBridge/Enums.h>
+
+#include <QtCore/QByteArray>
+#include <QtCore/QList>
+#include <QtCore/QString>
+
+namespace kv {
+
+/// One key of a many-key call that failed.
+struct KeyError
+{
+    QByteArray key;
+    qsizetype index = 0; ///< The key's position in the call.
+    ErrorCode code = ErrorCode::Unavailable;
+    QString message;
+};
+
+/// Why a call failed. The message names the cause and never holds a password.
+struct KV_EXPORT Error
+{
+    Error() = default;
+    Error(ErrorCode errorCode, QString text) : code(errorCode), message(std::move(text)) {}
+
+    /// The error of a call in which `failed`, which is not empty, did not succeed. Its code is
+    /// OutcomeUnknown if any key's is, and otherwise the first key's.
+    static Error ofKeys(QList<KeyError> failed);
+
+    /// "Code: message".
+    [[nodiscard]] QString toString() const;
+
+    ErrorCode code = ErrorCode::Unavailable;
+    QString message;
+    QList<KeyError> failedKeys; ///< In call order; empty unless part of a many-key call failed.
+};
+
+KV_EXPORT QDebug operator<<(QDebug debug, const Error &error);
+
+/// Any bytes as a short, quoted, printable text for a message.
+KV_EXPORT QString quoted(QByteArrayView bytes);
+
+} // namespace kv

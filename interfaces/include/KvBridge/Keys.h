@@ -1,0 +1,28 @@
+#pragma once
+
+#include <KvBridge/Bytes.h>
+#include <KvBridge/Global.h>
+
+namespace kv {
+
+inline constexpr int slotCount = 16384;
+
+/// The cluster slot of a whole key, prefix included.
+KV_EXPORT quint16 hashSlot(QByteArrayView key);
+
+/// The text between a key's first '{' and the next '}', which alone decides its slot; else empty.
+KV_EXPORT QByteArrayView hashTag(QByteArrayView key);
+
+/// `stem` with a number appended, such that it hashes to `slot`. Any hash tag of `stem` must too.
+KV_EXPORT QByteArray keyInSlot(const QByteArray &stem, quint16 slot);
+
+/// A pattern that matches exactly `text`.
+KV_EXPORT QByteArray escapePattern(const Bytes &text);
+
+/// Redis's glob rules: bytewise `*`, `?`, `[a-c]`, `[^a]` and backslash.
+KV_EXPORT bool matchesPattern(QByteArrayView pattern, QByteArrayView key);
+
+/// The bytes that every key matching `pattern` starts with.
+KV_EXPORT QByteArray literalStart(QByteArrayView pattern);
+
+} // namespace kv

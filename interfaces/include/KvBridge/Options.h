@@ -1,0 +1,68 @@
+#pragma once
+
+#include <QtCore/QByteArray>
+#include <QtCore/QStringList>
+
+#include <chrono>
+#include <functional>
+
+namespace kv {
+
+// These types have constructors because GCC 12 miscompiles an aggregate temporary in a co_await.
+
+/// An empty user is the server's default user.
+struct Credentials
+{
+    Credentials() = default;
+    Credentials(QByteArray userName, QByteArray secret)
+        : user(std::move(userName)), password(std::move(secret))
+    {}
+
+    QByteArray user;
+    QByteArray password;
+};
+
+/// For `rediss:` URLs. Files are PEM. The server's certificate is always verified.
+struct TlsOptions
+{
+    TlsOptions() {} // NOLINT(modernize-use-equals-default)
+
+    QString caFile;          ///< Trusted instead of the system's authorities.
+    QString certificateFile; ///< The client's certificate, then any intermediates.
+    QString keyFile;
+    QByteArray keyPassphrase;
+    QString peerName; ///< The name that certificates must bear; by default the URL's host.
+};
+
+/// What does not belong in a URL.
+struct Options
+{
+    Options() {} // NOLINT(modernize-use-equals-default)
+
+    /// Each part that is set replaces the URL's.
+    Credentials credentials;
+    /// Replaces both. Called in the Store's thread when it is made and before each connection; it
+    /// must not block, wait or use the Store.
+    std::function<Credentials()> credentialsProvider;
+    Credentials sentinelCredentials;
+    TlsOptions tls;
+    /// Connects through QNetworkProxy::applicationProxy(), whose look-up may block.
+    bool useApplicationProxy = false;
+    /// Folders searched for plugins before the usual ones.
+    QStringList pluginPaths;
+};
+
+struct TransactOptions
+{
+    TransactOptions() = default;
+    explicit TransactOptions(std::chrono::milliseconds retryFor, int replicaCount = 0)
+        : deadline(retryFor), replicas(replicaCount)
+    {}
+
+    /// No new attempt starts after this long.
+    std::chrono::milliseconds deadline = std::chrono::seconds(15);
+    /// Replicas that must confirm the commit; if too few do in time, it is OutcomeUnknown.
+    int replicas = 0;
+};
+
+} // namespace kv

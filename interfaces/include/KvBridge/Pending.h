@@ -1,0 +1,200 @@
+#pragma once
+
+#include <KvBridge/detail/Coroutine.h>
+
+#include <QtCore/QFuture>
+#include <QtCore/QPromise>
+
+namespace kv {
+
+template<class T>
+class Promise;
+
+/// The one future result of a call, and the return type of coroutines.
+///
+/// It belongs to the thread that made it. then(), wait(), co_await and the other members each use
+/// it up. Dropping it cancels nothing; a failure that is dropped is logged and signalled.
+///
+/// A coroutine starts at once and may `co_return` a value, a Result or an Error; one that returns
+/// Pending<void> ends with `co_return {};`. If it is a member of a QObject that is destroyed while
+/// it awaits a Pending, it is destroyed instead of resumed, and gives Cancelled.
+template<class T>
+class Pending
+{
+public:
+    using Value = T;
+    using promise_type = detail::CoroutinePromise<T>;
+
+    explicit Pending(detail::State<T> *state) : m_state(state) {}
+    Pending(Pending &&other) noexcept : m_state(std::exchange(other.m_state, nullptr)) {}
+    Pending &operator=(Pending &&other) noexcept
+    {
+        Pending moved(std::move(other));
+        std::swap(m_state, moved.m_state);
+        return *this;
+    }
+    Q_DISABLE_COPY(Pending)
+    ~Pending()
+    {
+        if (m_state)
+            m_state->drop();
+    }
+
+    /// A Pending whose result is already known. It is still delivered from the event loop.
+    static Pending completed(Result<T> result)
+    {
+        auto *state = new detail::State<T>;
+        state->settle(std::move(result));
+        return Pending(state);
+    }
+
+    /// Calls `callback(Result<T>)` once, never from inside then(), unless `context` is gone by
+    /// then.
+    template<std::invocable<Result<T>> F>
+    void then(const QObject *context, F &&callback)
+    {
+        state().guardWith(context);
+        then(std::forward<F>(callback));
+    }
+
+    /// As above, for a callback that is safe to run at any later time.
+    template<std::invocable<Result<T>> F>
+    void then(F &&callback)
+    {
+        take()->setContinuation(std::decay_t<F>(std::forward<F>(callback)));
+    }
+
+    /// Blocks until the result is there. Meanwhile the thread's timers, sockets and other callbacks
+    /// run, but not user input. No event loop needs to be running.
+    Result<T> wait()
+    {
+        std::optional<Result<T>> outcome;
+        detail::Waiter waiter;
+        then([&](Result<T> &&result) {
+            outcome.emplace(std::move(result));
+            waiter.stop();
+        });
+        waiter.run();
+        return std::move(*outcome);
+    }
+
+    /// The future finishes from this thread's event loop, so do not block this thread on it.
+    QFuture<Result<T>> toFuture()
+    {
+        QPromise<Result<T>> promise;
+        promise.start();
+        QFuture<Result<T>> future = promise.future();
+        then([promise = std::move(promise)](Result<T> &&result) mutable {
+            promise.addResult(std::move(result));
+            promise.finish();
+        });
+        return future;
+    }
+
+    /// The Pending of `convert(Result<T>)`, which returns any Result.
+    template<std::invocable<Result<T>> F>
+    auto map(F convert)
+    {
+        Promise<typename std::invoke_result_t<F, Result<T>>::Value> next(state().mayWrite);
+        auto mapped = next.pending();
+        then([next = std::move(next), convert = std::move(convert)](Result<T> &&result) mutable {
+            next.resolveNow(convert(std::move(result)));
+        });
+        return mapped;
+    }
+
+    /// Gives up after `limit`, whatever progress is made: with Unavailable for a read, and with
+    /// OutcomeUnknown for anything that may write. The call itself goes on.
+    Pending withDeadline(std::chrono::milliseconds limit)
+    {
+        struct Race
+        {
+            Race(std::chrono::milliseconds delay, bool mayWrite)
+                : promise(mayWrite), alarm(delay, [this, delay, mayWrite] {
+                      promise.resolve(detail::deadlineError(delay, mayWrite));
+                  })
+            {}
+            Promise<T> promise;
+            detail::Alarm alarm;
+        };
+        auto race = std::make_unique<Race>(limit, state().mayWrite);
+        Pending limited = race->promise.pending();
+        then([race = std::move(race)](Result<T> &&result) {
+            if (race->promise.isOpen())
+                race->promise.resolveNow(std::move(result));
+        });
+        return limited;
+    }
+
+    /// Says that a coroutine writes nothing, which withDeadline() cannot know.
+    Pending onlyReads()
+    {
+        state().mayWrite = false;
+        return std::move(*this);
+    }
+
+    detail::Awaiter<T> operator co_await() { return detail::Awaiter<T>(take()); }
+
+private:
+    detail::State<T> &state()
+    {
+        if (!m_state)
+            detail::abortOnMisuse("a Pending was used twice");
+        return *m_state;
+    }
+    detail::State<T> *take()
+    {
+        detail::State<T> *taken = &state();
+        m_state = nullptr;
+        return taken;
+    }
+
+    detail::State<T> *m_state;
+};
+
+/// The producing end of a Pending. Destroyed unresolved, it gives Cancelled.
+template<class T>
+class Promise
+{
+public:
+    explicit Promise(bool mayWrite = true) : m_state(new detail::State<T>)
+    {
+        m_state->mayWrite = mayWrite;
+    }
+    Promise(Promise &&other) noexcept : m_state(std::exchange(other.m_state, nullptr)) {}
+    Promise &operator=(Promise &&other) noexcept
+    {
+        Promise moved(std::move(other));
+        std::swap(m_state, moved.m_state);
+        return *this;
+    }
+    Q_DISABLE_COPY(Promise)
+    ~Promise()
+    {
+        if (isOpen())
+            resolve(detail::abandonedError());
+    }
+
+    /// Call exactly once, before resolving.
+    Pending<T> pending() { return Pending<T>(m_state); }
+
+    [[nodiscard]] bool isOpen() const { return m_state != nullptr; }
+
+    /// The consumer runs later, from the event loop.
+    void resolve(Result<T> result) { std::exchange(m_state, nullptr)->settle(std::move(result)); }
+
+    /// The consumer runs before this returns: only where it is safe to run whatever it may do.
+    void resolveNow(Result<T> result)
+    {
+        std::exchange(m_state, nullptr)
+            ->settle(std::move(result), detail::StateBase::Delivery::Immediate);
+    }
+
+private:
+    detail::State<T> *m_state;
+};
+
+/// Completes after `duration`, without blocking.
+KV_EXPORT Pending<void> delay(std::chrono::milliseconds duration);
+
+} // namespace kv

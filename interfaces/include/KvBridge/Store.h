@@ -1,0 +1,141 @@
+#pragma once
+
+#include <KvBridge/Cursor.h>
+#include <KvBridge/Keys.h>
+#include <KvBridge/Progress.h>
+#include <KvBridge/WhenAll.h>
+#include <KvBridge/detail/Body.h>
+
+#include <QtCore/QUrl>
+
+namespace kv {
+
+namespace detail {
+class Session;
+}
+
+/// A key-value store, on whichever backend its URL names. The calls on one key are in Calls.
+///
+/// It belongs to the thread that made it, and cannot be moved; a call from another thread fails. No
+/// call blocks. Each completes exactly once, from the event loop; a callback may issue calls, wait,
+/// open a dialog or delete the Store. Calls on one key take effect in the order made.
+class KV_EXPORT Store final : public QObject, public Calls<Store, Pending>
+{
+    Q_OBJECT
+    Q_PROPERTY(kv::State state READ state NOTIFY stateChanged)
+
+public:
+    using State = kv::State;
+
+    /// Starts connecting; calls can be made at once. With an unusable URL the state is Failed, and
+    /// every call gives lastError().
+    explicit Store(const QUrl &url, QObject *parent = nullptr);
+    Store(const QUrl &url, const Options &options, QObject *parent = nullptr);
+
+    /// Blocks until the writes under way have finished or timed out, and fails all else. It runs no
+    /// callback and no event of this thread.
+    ~Store() override;
+
+    [[nodiscard]] State state() const;
+    /// Why the state is Failed or Reconnecting; otherwise empty.
+    [[nodiscard]] std::optional<Error> lastError() const;
+    [[nodiscard]] Statistics statistics() const;
+
+    /// Many-key calls span any slots and are not atomic. If some keys fail, Error::failedKeys names
+    /// them and Result::partial() gives the rest. In getMany() a key of another type is absent.
+    Pending<QList<std::optional<QByteArray>>> getMany(const QByteArrayList &keys);
+    Pending<QList<QSet<QByteArray>>> setMembersMany(const QByteArrayList &keys);
+    Pending<void> putMany(const QList<Pair> &pairs);
+    /// How many of the keys existed.
+    Pending<qint64> removeMany(const QByteArrayList &keys);
+
+    /// Patterns follow Redis's glob rules, within the Store's prefix. These calls see all earlier
+    /// calls, and are unordered against later ones until they complete.
+    Cursor<QByteArray> scan(const Bytes &pattern = "*", Progress *progress = nullptr);
+    /// Each key once, in no particular order.
+    Pending<QByteArrayList> keys(const Bytes &pattern = "*", Progress *progress = nullptr);
+    /// How many keys it removed; after a failure, Result::partial() has the count so far.
+    Pending<qint64> removeMatching(const Bytes &pattern, Progress *progress = nullptr);
+
+    Cursor<Pair> hashScan(const Bytes &key);
+    Cursor<QByteArray> setScan(const Bytes &key);
+    Cursor<ScoredMember> sortedScan(const Bytes &key);
+
+    /// Any Redis command, routed by its keys, which get no prefix. Refused if it would block or
+    /// change the shared connection, or on a cluster would answer for one node only.
+    Pending<Reply> execute(const QByteArrayList &argv);
+    /// Runs a command without keys on every primary. Gives each address with its reply.
+    Pending<QMap<QString, Reply>> executeOnPrimaries(const QByteArrayList &argv);
+
+    /// Runs `body(Transaction &, args...)` and commits its writes, all or none, if its reads still
+    /// hold; otherwise runs it again. Body and arguments are copied, as for std::thread. The body
+    /// returns a Pending, a Result or a plain value. An error, a throw or a failed read commits
+    /// nothing.
+    template<class F, class... Args>
+        requires detail::TransactionBody<F, Args...>
+    auto transact(const TransactOptions &options, F &&body, Args &&...args)
+    {
+        detail::refuseMiscompiledBody<F>();
+        using Bound = detail::BoundBody<std::decay_t<F>, std::decay_t<Args>...>;
+        using Outcome = Result<typename Bound::Value>;
+        auto bound = std::make_shared<Bound>(std::forward<F>(body), std::forward<Args>(args)...);
+        return runTransaction(options, bound).map([bound](Result<void> &&committed) {
+            return committed.ok() ? bound->takeResult() : Outcome::failed(committed);
+        });
+    }
+    template<class F, class... Args>
+        requires detail::TransactionBody<F, Args...>
+    auto transact(F &&body, Args &&...args)
+    {
+        return transact(TransactOptions(), std::forward<F>(body), std::forward<Args>(args)...);
+    }
+
+    /// Sends now, and completes when every call made so far has. Fails if a write has failed since
+    /// the last flush.
+    Pending<void> flush();
+    /// As flush(), and ends the Store. Later calls, and transactions not yet committing, fail.
+    Pending<void> close();
+    /// Completes when the queue is at most half full.
+    Pending<void> ready();
+
+    /// Skips the delay before the next attempt and tests the live links, as after a wake from
+    /// sleep.
+    void reconnectNow();
+
+Q_SIGNALS:
+    void stateChanged(kv::State state);
+    /// A call failed, and its Pending was dropped or its callback's context was gone.
+    void unhandledError(const kv::Error &error);
+
+private:
+    friend Calls;
+    friend detail::Session;
+
+    void send(Command &command, detail::CallBase &call);
+    void refuse(const Error &error, detail::CallBase &call);
+    Pending<void> runTransaction(const TransactOptions &options,
+                                 std::shared_ptr<detail::Body> body);
+
+    template<class T>
+    Pending<T> sendWrite(Command &command)
+    {
+        return detail::makeCall<T>(true, [&](detail::CallBase &call) { send(command, call); });
+    }
+    template<class T>
+    Pending<T> skipWrite(Result<T> outcome)
+    {
+        if (outcome.ok())
+            return Pending<T>::completed(std::move(outcome));
+        return detail::makeCall<T>(true,
+                                   [&](detail::CallBase &call) { refuse(outcome.error(), call); });
+    }
+    auto decodeFailureReporter()
+    {
+        return
+            [store = QPointer<QObject>(this)](const Error &error) { return Status(error, store); };
+    }
+
+    std::shared_ptr<detail::Session> m_session;
+};
+
+} // namespace kv

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <KvBridge/Calls.h>
+#include <KvBridge/Options.h>
+
+namespace kv {
+
+namespace detail {
+class Attempt;
+template<class>
+using Buffered = void;
+} // namespace detail
+
+/// One run of a body given to Store::transact(), valid until the body ends.
+///
+/// Each read becomes a condition of the commit. Writes are buffered until then; point and
+/// whole-collection reads see them, and a range read of a written key is InvalidArgument.
+class KV_EXPORT Transaction final : public Calls<Transaction, detail::Buffered>
+{
+public:
+    explicit Transaction(detail::Attempt &attempt) : m_attempt(attempt) {}
+    Q_DISABLE_COPY_MOVE(Transaction)
+    ~Transaction() = default;
+
+    Pending<QList<std::optional<QByteArray>>> getMany(const QByteArrayList &keys);
+    Pending<QList<QSet<QByteArray>>> setMembersMany(const QByteArrayList &keys);
+    void putMany(const QList<Pair> &pairs);
+    void removeMany(const QByteArrayList &keys);
+
+    /// Commits a marker under `idKey`, kept for `ttl`. If it is there already, nothing is written
+    /// and transact() gives AlreadyApplied. That makes it safe to repeat after OutcomeUnknown.
+    void once(const Bytes &idKey, Duration ttl);
+
+    /// Commits no write, earlier or later. The reads are still checked, and the value returned.
+    void rollback();
+
+    /// 1 on the body's first run.
+    [[nodiscard]] int attempt() const;
+
+private:
+    friend Calls;
+    friend detail::Attempt;
+
+    void send(Command &command, detail::CallBase &call);
+    void buffer(Command &command);
+    void abortUnless(const Status &status);
+    std::function<Status(const Error &)> decodeFailureReporter();
+
+    template<class>
+    void sendWrite(Command &command)
+    {
+        buffer(command);
+    }
+    template<class T>
+    void skipWrite(const Result<T> &outcome)
+    {
+        abortUnless(outcome);
+    }
+
+    detail::Attempt &m_attempt;
+};
+
+} // namespace kv

@@ -1,0 +1,163 @@
+#pragma once
+
+#include <KvBridge/Result.h>
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <new>
+
+namespace kv::detail {
+
+/// Gives a class the thread's free lists as its allocator.
+struct KV_EXPORT Pooled
+{
+    static void *operator new(std::size_t size); // NOLINT(misc-new-delete-overloads): sized
+    static void operator delete(void *block, std::size_t size);
+};
+
+/// What a producer and one consumer share. Whichever of them finishes last deletes it.
+class KV_EXPORT StateBase : public Pooled
+{
+public:
+    enum class Delivery : quint8 { Queued, Immediate };
+
+    StateBase() = default;
+    Q_DISABLE_COPY_MOVE(StateBase)
+    virtual ~StateBase() = default;
+
+    [[nodiscard]] bool isSettled() const { return m_settled; }
+    /// Whether an awaiting coroutine may go on without yielding to the event loop.
+    [[nodiscard]] bool isDeliverable() const { return m_immediate; }
+
+    void guardWith(const QObject *context)
+    {
+        m_context = context;
+        m_guarded = true;
+    }
+
+    /// The consumer leaves without looking.
+    void drop();
+    /// Runs the continuation, or only releases it, and deletes this.
+    void deliver(bool mayRun);
+
+    bool mayWrite = true;
+
+protected:
+    using Step = void (*)(StateBase &, bool run);
+
+    void markSettled(Delivery delivery);
+    void continueWith(Step step)
+    {
+        m_step = step;
+        if (m_settled)
+            enqueue();
+    }
+    [[nodiscard]] virtual const Status &status() const = 0;
+    std::byte *storage() { return m_storage.data(); }
+
+    static constexpr std::size_t storageSize = 2 * sizeof(Step);
+
+private:
+    friend class ReadyQueue;
+    void enqueue();
+
+    bool m_settled = false;
+    bool m_immediate = false;
+    bool m_dropped = false;
+    bool m_guarded = false;
+    StateBase *m_next = nullptr;
+    Step m_step = nullptr;
+    QPointer<const QObject> m_context;
+    alignas(Step) std::array<std::byte, storageSize> m_storage;
+};
+
+template<class T>
+class State : public StateBase
+{
+public:
+    State() {} // NOLINT(modernize-use-equals-default): the union starts empty
+    Q_DISABLE_COPY_MOVE(State)
+    ~State() override
+    {
+        if (isSettled())
+            m_result.~Result<T>();
+    }
+
+    /// The producer's last act: this may be gone on return.
+    template<class Outcome>
+    void settle(Outcome &&outcome, Delivery delivery = Delivery::Queued)
+    {
+        new (&m_result) Result<T>(std::forward<Outcome>(outcome));
+        markSettled(delivery);
+    }
+
+    Result<T> &result() { return m_result; }
+
+    /// The consumer's last act. `function` takes the Result, or is destroyed uncalled.
+    template<class F>
+    void setContinuation(F function)
+    {
+        if constexpr (sizeof(F) <= storageSize && alignof(F) <= alignof(Step)) {
+            new (storage()) F(std::move(function));
+            continueWith(&step<F>);
+        } else {
+            setContinuation([boxed = std::make_unique<F>(std::move(function))](Result<T> &&result) {
+                (*boxed)(std::move(result));
+            });
+        }
+    }
+
+private:
+    template<class F>
+    static void step(StateBase &base, bool run)
+    {
+        auto &self = static_cast<State &>(base);
+        const auto destroy = [](F *function) { function->~F(); };
+        const std::unique_ptr<F, decltype(destroy)> function(
+            std::launder(reinterpret_cast<F *>(self.storage())), destroy);
+        if (run)
+            (*function)(std::move(self.m_result));
+    }
+
+    [[nodiscard]] const Status &status() const override { return m_result; }
+
+    union {
+        Result<T> m_result;
+    };
+};
+
+/// Runs the thread's completions and events, without user input, until stop().
+class KV_EXPORT Waiter
+{
+public:
+    void run();
+    void stop();
+
+private:
+    bool m_stopped = false;
+    bool m_blocked = false;
+};
+
+/// Calls a function once after a delay, unless destroyed first. All of a thread's share one timer.
+class KV_EXPORT Alarm
+{
+public:
+    using Key = std::pair<std::chrono::steady_clock::time_point, quint64>;
+
+    Alarm(std::chrono::milliseconds delay, std::function<void()> ring);
+    Q_DISABLE_COPY_MOVE(Alarm)
+    ~Alarm();
+
+private:
+    Key m_key;
+};
+
+KV_EXPORT Error deadlineError(std::chrono::milliseconds limit, bool mayWrite);
+KV_EXPORT Error abandonedError();
+/// The exception being handled.
+KV_EXPORT Error currentExceptionError();
+
+} // namespace kv::detail

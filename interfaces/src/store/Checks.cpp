@@ -1,0 +1,75 @@
+#include "Checks.h"
+
+#include <QtCore/QRegularExpression>
+
+#include <cmath>
+
+namespace kv::detail {
+
+using namespace Qt::StringLiterals;
+
+namespace {
+
+// Expiry times stay exact in a double, and so in a server's script.
+constexpr qint64 longestLife = std::chrono::milliseconds(std::chrono::years(100'000)).count();
+
+Error invalid(const QString &message)
+{
+    return {ErrorCode::InvalidArgument, message};
+}
+
+} // namespace
+
+Status checkArguments(const Command &command)
+{
+    const auto isTooLarge = [](QByteArrayView bytes) { return bytes.size() > largestArgument; };
+    if (isTooLarge(command.key) || isTooLarge(command.member) || isTooLarge(command.value)
+        || std::ranges::any_of(command.list, isTooLarge))
+        return invalid(u"a key, member or value is larger than the limit of 512 MiB"_s);
+
+    switch (command.op) {
+    case Op::Put:
+    case Op::PutIfAbsent:
+    case Op::Expire:
+        if (command.number < 0 || command.number > longestLife)
+            return invalid(u"a time to live must be from 1 ms to 100,000 years"_s);
+        break;
+    case Op::SortedRangeByScore:
+        if (command.number < 0)
+            return invalid(u"the offset of a range must not be negative"_s);
+        [[fallthrough]];
+    case Op::SortedRemoveByScore:
+    case Op::SortedAdd:
+    case Op::SortedIncrement:
+        if (std::isnan(command.score) || std::isnan(command.min.score)
+            || std::isnan(command.max.score))
+            return Error(ErrorCode::NotANumber, u"a score must not be NaN"_s);
+        break;
+    case Op::Execute:
+    case Op::ExecuteOnPrimaries:
+        if (command.list.empty())
+            return invalid(u"the command is empty"_s);
+        break;
+    default: break;
+    }
+    return {};
+}
+
+Status checkUrl(const QUrl &url)
+{
+    const QString hint = u"; in a password or an option, write @ / ? # as %40 %2F %3F %23"_s;
+    if (!url.isValid() && !url.errorString().isEmpty()) {
+        // The rest of Qt's text repeats the URL, password included.
+        static const QRegularExpression detail(u"[(;].*"_s,
+                                               QRegularExpression::DotMatchesEverythingOption);
+        return invalid(u"the URL is invalid: "_s + url.errorString().remove(detail).trimmed()
+                       + hint);
+    }
+    if (url.scheme().isEmpty())
+        return invalid(u"the URL has no scheme, such as memory:, sqlite:app.db or redis://host"_s);
+    if (url.hasFragment())
+        return invalid(u"the URL has a raw '#'"_s + hint);
+    return {};
+}
+
+} // namespace kv::detail

@@ -1,0 +1,84 @@
+#include "Ledger.h"
+
+namespace kv::detail {
+
+using namespace Qt::StringLiterals;
+
+namespace {
+
+void noteFailures(Epoch &epoch, qint64 count, const Status &first)
+{
+    epoch.failedWrites += count;
+    // An unknown outcome is the one that the caller must not mistake for "nothing happened".
+    if (epoch.firstFailure.ok()
+        || (first.error().code == ErrorCode::OutcomeUnknown
+            && epoch.firstFailure.error().code != ErrorCode::OutcomeUnknown))
+        epoch.firstFailure = first;
+}
+
+} // namespace
+
+Status Ticket::failure(const Error &error) const
+{
+    if (!epoch)
+        return error;
+    Status status(error, epoch->ledger.m_store);
+    if (writes)
+        noteFailures(*epoch, 1, status);
+    return status;
+}
+
+void Ticket::release() const
+{
+    if (!epoch)
+        return;
+    Ledger &ledger = epoch->ledger;
+    ++ledger.m_releases;
+    ledger.m_cost -= qint64(cost);
+    if (ledger.m_cost <= ledger.m_awaitedCost) {
+        ledger.m_awaitedCost = -1;
+        for (Promise<void> &promise : std::exchange(ledger.m_awaitingRoom, {}))
+            promise.resolve({});
+    }
+    if (writes && --ledger.m_openWrites == 0 && ledger.m_onWritesDone)
+        ledger.m_onWritesDone();
+    if (--epoch->open == 0 && epoch->barrier)
+        ledger.retireEpochs();
+}
+
+Pending<void> Ledger::barrier(Barrier kind)
+{
+    Epoch &epoch = m_epochs.back();
+    Pending<void> passed = epoch.barrier.emplace(false).pending();
+    epoch.barrierReports = kind == Barrier::ReportsFailedWrites;
+    m_epochs.emplace_back(*this);
+    retireEpochs();
+    return passed;
+}
+
+void Ledger::retireEpochs()
+{
+    for (; m_epochs.front().barrier && m_epochs.front().open == 0; m_epochs.pop_front()) {
+        Epoch &epoch = m_epochs.front();
+        Result<void> outcome;
+        if (epoch.failedWrites > 0 && epoch.barrierReports) {
+            Error error = epoch.firstFailure.error();
+            error.message = u"%1 write(s) failed since the last flush: "_s.arg(epoch.failedWrites)
+                            + error.message;
+            outcome = Result<void>::failed(Status(error, m_store));
+        } else if (epoch.failedWrites > 0) {
+            noteFailures(*std::next(m_epochs.begin()), epoch.failedWrites, epoch.firstFailure);
+        }
+        epoch.barrier->resolve(outcome);
+    }
+}
+
+Pending<void> Ledger::whenCostIsAtMost(qint64 cost)
+{
+    if (m_cost <= cost)
+        return Pending<void>::completed({});
+    m_awaitedCost = cost;
+    return m_awaitingRoom.emplace_back(false).pending();
+}
+
+} // namespace kv::detail

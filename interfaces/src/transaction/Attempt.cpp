@@ -1,0 +1,217 @@
+#include "Attempt.h"
+
+#include <set>
+
+namespace kv::detail {
+
+using namespace Qt::StringLiterals;
+
+bool Attempt::accept(Command &command)
+{
+    if (!m_session->isOwnThread())
+        abortOnMisuse("a Transaction was used outside its Store's thread");
+    Status status = m_session->entry();
+    if (status.ok())
+        status = m_session->prepare(command);
+    if (status.ok() && m_reads.size() + m_writes.size() + command.list.size() >= mostCommands) {
+        status = Error(ErrorCode::InvalidArgument,
+                       u"a transaction may hold at most %1 reads and writes"_s.arg(mostCommands));
+    }
+    if (!status.ok())
+        abort(status.error());
+    return m_failure.ok();
+}
+
+void Attempt::abort(const Error &error)
+{
+    if (m_failure.ok())
+        m_failure = error;
+}
+
+void Attempt::read(Command &command, Completion completion)
+{
+    if (!accept(command))
+        return completion.fail(m_failure.error());
+    const bool isComposite = command.op == Op::HashGetMany || command.op == Op::TimeToLive;
+    if (isComposite || (!m_keys.empty() && m_keys.contains(command.key.toByteArray())))
+        return enqueue(command, completion);
+    Read &read = fetch(command);
+    if (read.answer)
+        completion.finish(*read.answer);
+    else
+        read.waiting.push_back(completion);
+}
+
+void Attempt::write(Command &command)
+{
+    if (command.op == Op::HashPutMany) {
+        for (std::size_t at = 0; at < command.list.size() && m_failure.ok(); at += 2) {
+            Command one{.op = Op::HashPut,
+                        .key = command.key,
+                        .member = command.list[at],
+                        .value = command.list[at + 1]};
+            write(one);
+        }
+    } else if (accept(command)) {
+        enqueue(m_writes.emplace_back(command), {});
+    }
+}
+
+void Attempt::once(QByteArrayView key, std::chrono::milliseconds life)
+{
+    Command check{.op = Op::Contains, .key = key};
+    if (accept(check))
+        m_markers.push_back(&fetch(check));
+    m_transaction.put(key, "1", life);
+}
+
+Attempt::Read &Attempt::fetch(const Command &command)
+{
+    command.identify(m_identity);
+    Read *&known = m_readsByIdentity[m_identity];
+    if (known)
+        return *known;
+    const auto index = quint32(m_reads.size());
+    Read &read = m_reads.emplace_back(Read{StoredCommand(command)});
+    known = &read;
+    ++m_openReads;
+    const Status admitted =
+        m_session->admit(read.ticket, command.payloadSize() + Session::callOverhead, false);
+    if (admitted.ok())
+        m_session->backend().submit(read.command, {this, index});
+    else
+        answered(index, admitted.error());
+    return read;
+}
+
+void Attempt::answered(quint32 index, Result<Reply> answer)
+{
+    Read &read = m_reads[index];
+    if (!answer.ok())
+        abort(answer.error());
+    for (const Completion completion : read.waiting)
+        completion.finish(answer);
+    read.answer = std::move(answer);
+    read.ticket.release();
+    // Not at once: this runs inside the backend, and resuming may submit more.
+    if (--m_openReads == 0 && (!m_blocked.empty() || m_settled))
+        post([self = shared_from_this()] { self->resumeBlocked(); });
+}
+
+const Reply *Attempt::peek(const Command &read)
+{
+    read.identify(m_identity);
+    const auto found = m_readsByIdentity.find(m_identity);
+    if (found == m_readsByIdentity.end())
+        return nullptr;
+    const std::optional<Result<Reply>> &answer = found->second->answer;
+    return answer && answer->ok() ? &answer->value() : nullptr;
+}
+
+const Reply *Attempt::require(const Command &read)
+{
+    fetch(read);
+    return peek(read);
+}
+
+void Attempt::enqueue(const Command &command, Completion completion)
+{
+    const QByteArray name = command.key.toByteArray();
+    Key &key = m_keys.try_emplace(name, Key{KeyDraft(name, *this)}).first->second;
+    if (key.backlog.empty() && perform(key, command, completion))
+        return;
+    if (key.backlog.empty())
+        m_blocked.push_back(&key);
+    if (completion.receiver)
+        key.backlog.push_back({StoredCommand(command), nullptr, completion});
+    else
+        key.backlog.push_back({std::nullopt, &command, completion});
+}
+
+// False if it must wait for a read.
+bool Attempt::perform(Key &key, const Command &command, Completion completion)
+{
+    std::optional<Result<Reply>> outcome;
+    if (!m_failure.ok()) {
+        outcome = m_failure.error();
+    } else if (!completion.receiver) {
+        if (const std::optional<Status> written = key.draft.write(command)) {
+            outcome = written->ok() ? Result<Reply>(Reply()) : written->error();
+            key.writes.push_back(&command);
+        }
+    } else if (command.op == Op::TimeToLive) {
+        outcome = KeyDraft::timeToLiveAfter(key.writes, command.key.toByteArray(), *this);
+    } else if ((command.op == Op::SortedRange || command.op == Op::SortedRangeByScore)
+               && !key.writes.empty()) {
+        outcome = Error(ErrorCode::InvalidArgument,
+                        u"a transaction cannot read a range of key %1 after writing to it"_s.arg(
+                            quoted(command.key)));
+    } else {
+        outcome = key.draft.read(command);
+    }
+
+    if (!outcome && m_failure.ok())
+        return false;
+    const Result<Reply> result = outcome ? std::move(*outcome) : m_failure.error();
+    if (!result.ok())
+        abort(result.error());
+    if (completion.receiver)
+        completion.finish(result);
+    return true;
+}
+
+void Attempt::resumeBlocked()
+{
+    for (Key *key : std::exchange(m_blocked, {})) {
+        std::list<Step> &backlog = key->backlog;
+        while (!backlog.empty()
+               && perform(*key, backlog.front().command(), backlog.front().completion))
+            backlog.pop_front();
+        if (!backlog.empty())
+            m_blocked.push_back(key);
+    }
+    if (m_settled && isSettled())
+        std::exchange(m_settled, std::nullopt)->resolve({});
+}
+
+Pending<void> Attempt::settled()
+{
+    return m_settled.emplace().pending();
+}
+
+Status Attempt::failure()
+{
+    for (const Read *marker : m_markers) {
+        if (marker->answer && marker->answer->ok() && marker->answer->value().toInteger() != 0) {
+            return Error(ErrorCode::AlreadyApplied,
+                         u"the transaction marked by key %1 was applied before"_s.arg(
+                             quoted(marker->command.key)));
+        }
+    }
+    return m_failure;
+}
+
+Commit Attempt::takeCommit(bool withWrites)
+{
+    Commit commit;
+    if (withWrites) {
+        std::set<std::pair<QByteArrayView, KeyType>> typesRead;
+        for (const Read &read : m_reads)
+            typesRead.emplace(read.command.key, traitsOf(read.command.op).type);
+        for (auto &[name, key] : m_keys) {
+            key.draft.appendGuards(commit.guards, [&, view = QByteArrayView(name)](KeyType type) {
+                return typesRead.contains({view, type});
+            });
+        }
+        commit.writes.assign(std::move_iterator(m_writes.begin()),
+                             std::move_iterator(m_writes.end()));
+    }
+    commit.conditions.reserve(m_reads.size());
+    for (Read &read : m_reads) {
+        if (read.answer && read.answer->ok() && read.command.op != Op::TimeToLive)
+            commit.conditions.push_back({std::move(read.command), std::move(read.answer->value())});
+    }
+    return commit;
+}
+
+} // namespace kv::detail

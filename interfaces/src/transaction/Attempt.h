@@ -1,0 +1,104 @@
+#pragma once
+
+#include "KeyDraft.h"
+#include "store/Session.h"
+
+#include <deque>
+#include <unordered_map>
+
+namespace kv::detail {
+
+/// One run of a transaction body: what it has read, and what it means to write.
+class Attempt final : public std::enable_shared_from_this<Attempt>,
+                      private Receiver,
+                      private StoredView
+{
+public:
+    /// Reads and writes together.
+    static constexpr std::size_t mostCommands = 100'000;
+
+    static Attempt &of(Transaction &transaction) { return transaction.m_attempt; }
+
+    Attempt(std::shared_ptr<Session> session, int number)
+        : m_session(std::move(session)), m_number(number)
+    {}
+    Q_DISABLE_COPY_MOVE(Attempt)
+    ~Attempt() = default;
+
+    Transaction &transaction() { return m_transaction; }
+    [[nodiscard]] int number() const { return m_number; }
+
+    // These take commands as the user gave them.
+    void read(Command &command, Completion completion);
+    void write(Command &command);
+    void once(QByteArrayView key, std::chrono::milliseconds life);
+
+    void rollback() { m_rolledBack = true; }
+    /// Nothing will be written, and the first such error is the transaction's.
+    void abort(const Error &error);
+
+    /// After the body: whether no read or write of it is still under way.
+    [[nodiscard]] bool isSettled() const { return m_openReads == 0 && m_blocked.empty(); }
+    Pending<void> settled();
+
+    /// The rest only once settled.
+    [[nodiscard]] Status failure();
+    [[nodiscard]] bool isRolledBack() const { return m_rolledBack; }
+    Commit takeCommit(bool withWrites);
+
+private:
+    struct Read
+    {
+        StoredCommand command;
+        Ticket ticket{};
+        std::optional<Result<Reply>> answer{};
+        std::vector<Completion> waiting{};
+    };
+    struct Step
+    {
+        [[nodiscard]] const Command &command() const { return read ? *read : *write; }
+
+        std::optional<StoredCommand> read;
+        const Command *write;  ///< In m_writes.
+        Completion completion; ///< Null for a write.
+    };
+    /// Steps wait in `backlog` while an earlier one needs a read.
+    struct Key
+    {
+        KeyDraft draft;
+        std::vector<const Command *> writes{};
+        std::list<Step> backlog{};
+    };
+
+    void receive(quint32 index, Reply &&reply) override { answered(index, std::move(reply)); }
+    void fail(quint32 index, const Error &error) override { answered(index, error); }
+    const Reply *peek(const Command &read) override;
+    const Reply *require(const Command &read) override;
+
+    bool accept(Command &command);
+    Read &fetch(const Command &command);
+    void answered(quint32 index, Result<Reply> answer);
+    void enqueue(const Command &command, Completion completion);
+    bool perform(Key &key, const Command &command, Completion completion);
+    void resumeBlocked();
+
+    std::shared_ptr<Session> m_session;
+    int m_number;
+    Transaction m_transaction{*this};
+
+    std::deque<Read> m_reads;
+    std::unordered_map<std::string, Read *> m_readsByIdentity;
+    std::string m_identity;
+    qint64 m_openReads = 0;
+    std::vector<const Read *> m_markers;
+
+    std::deque<StoredCommand> m_writes;
+    std::map<QByteArray, Key> m_keys;
+    std::vector<Key *> m_blocked;
+
+    Status m_failure;
+    bool m_rolledBack = false;
+    std::optional<Promise<void>> m_settled;
+};
+
+} // namespace kv::detail
