@@ -1,0 +1,111 @@
+#pragma once
+
+#include <KvBridge/Error.h>
+
+#include <sqlite3.h>
+
+#include <memory>
+#include <optional>
+#include <unordered_map>
+
+namespace kv::local {
+
+/// Thrown by everything that touches the file, and caught by the Worker.
+struct StorageFailure
+{
+    [[nodiscard]] bool is(int primaryCode) const { return (code & 0xff) == primaryCode; }
+
+    int code = SQLITE_ERROR; ///< SQLite's extended result code.
+    QString cause;
+};
+
+/// One run of a prepared statement. Bound bytes are borrowed; column bytes last until next().
+class Query
+{
+public:
+    explicit Query(sqlite3_stmt *statement) : m_statement(statement) {}
+    Query(Query &&other) noexcept : m_statement(std::exchange(other.m_statement, nullptr)) {}
+    Query &operator=(Query &&) = delete;
+    Q_DISABLE_COPY(Query)
+    ~Query() { sqlite3_reset(m_statement); }
+
+    void bind(int index, qint64 number);
+    void bind(int index, double number);
+    void bind(int index, QByteArrayView bytes);
+    template<class T>
+    void bind(int index, const std::optional<T> &value)
+    {
+        if (value)
+            bind(index, *value);
+        else
+            sqlite3_bind_null(m_statement, index);
+    }
+
+    /// False when there are no more rows.
+    bool next();
+
+    [[nodiscard]] bool isNull(int column) const
+    {
+        return sqlite3_column_type(m_statement, column) == SQLITE_NULL;
+    }
+    [[nodiscard]] qint64 integer(int column) const
+    {
+        return sqlite3_column_int64(m_statement, column);
+    }
+    [[nodiscard]] std::optional<qint64> optionalInteger(int column) const
+    {
+        return isNull(column) ? std::nullopt : std::optional(integer(column));
+    }
+    [[nodiscard]] double real(int column) const
+    {
+        return sqlite3_column_double(m_statement, column);
+    }
+    [[nodiscard]] QByteArrayView bytes(int column) const;
+
+private:
+    sqlite3_stmt *m_statement;
+};
+
+/// A connection, for one thread.
+class Database
+{
+public:
+    /// An empty `path` is a database in memory.
+    explicit Database(const QString &path);
+
+    /// `sql` is a literal: its address names the prepared statement.
+    template<class... Values>
+    Query query(const char *sql, const Values &...values)
+    {
+        Query query(prepared(sql));
+        [[maybe_unused]] int index = 0;
+        (query.bind(++index, values), ...);
+        return query;
+    }
+    /// How many rows it changed.
+    template<class... Values>
+    qint64 run(const char *sql, const Values &...values)
+    {
+        query(sql, values...).next();
+        return sqlite3_changes64(handle());
+    }
+    /// Statements that run once.
+    void script(const char *sql);
+
+    void rollbackIfOpen();
+    [[nodiscard]] sqlite3 *handle() const { return m_connection.get(); }
+
+private:
+    struct Release
+    {
+        void operator()(sqlite3 *connection) const { sqlite3_close(connection); }
+        void operator()(sqlite3_stmt *statement) const { sqlite3_finalize(statement); }
+    };
+
+    sqlite3_stmt *prepared(const char *sql);
+
+    std::unique_ptr<sqlite3, Release> m_connection;
+    std::unordered_map<const char *, std::unique_ptr<sqlite3_stmt, Release>> m_statements;
+};
+
+} // namespace kv::local
