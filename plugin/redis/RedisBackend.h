@@ -1,0 +1,34 @@
+#pragma once
+
+#include <KvBridge/Backend.h>
+
+namespace kv::redis {
+
+/// Joins the parts. A command goes NearCache → Gate → Router → a Node's Connection.
+class RedisBackend final : public Backend
+{
+    Q_OBJECT
+
+public:
+    RedisBackend();
+    ~RedisBackend() override;
+
+    Result<void> open(const BackendSettings &settings, UrlOptions &options) override;
+    void submit(const Command &command, Completion completion) override;
+    void commit(Commit commit, Completion completion) override;
+    void flush(Flush reason) override;
+    std::unique_ptr<KeyScan> scan(const QByteArray &pattern) override;
+    void observe(const QByteArrayList &prefixes) override;
+    void close() override;
+    void reconnectNow() override;
+    [[nodiscard]] Statistics statistics() const override;
+
+private:
+    struct Parts;
+
+    void updateState();
+
+    std::unique_ptr<Parts> m_parts;
+};
+
+} // namespace kv::redis

@@ -1,0 +1,16 @@
+#include "RedisBackend.h"
+
+class KvBridgeRedisPlugin : public QObject, public kv::BackendFactory
+{
+    Q_OBJECT
+    Q_PLUGIN_METADATA(IID KvBridgeBackendFactory_iid FILE "redis.json")
+    Q_INTERFACES(kv::BackendFactory)
+
+public:
+    [[nodiscard]] std::unique_ptr<kv::Backend> create() const override
+    {
+        return std::make_unique<kv::redis::RedisBackend>();
+    }
+};
+
+#include "RedisPlugin.moc"

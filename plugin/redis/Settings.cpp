@@ -1,0 +1,158 @@
+#include "Settings.h"
+
+#include "link/Tls.h"
+
+namespace kv::redis {
+
+using namespace Qt::StringLiterals;
+
+namespace {
+
+constexpr quint16 serverPort = 6379;
+constexpr quint16 sentinelPort = 26379;
+constexpr qint64 mostDatabases = std::numeric_limits<int>::max();
+
+Error invalid(const QString &message)
+{
+    return {ErrorCode::InvalidArgument, message};
+}
+
+void readAddresses(Settings &settings, UrlOptions &query, quint16 defaultPort)
+{
+    for (const QString &text : query.list(u"node"_s)) {
+        if (const std::optional<Address> seed = Address::parse(text, defaultPort))
+            settings.seeds.append(*seed);
+        else
+            query.reject(u"node"_s, text, u"host:port"_s);
+    }
+    for (const QString &text : query.list(u"map"_s)) {
+        const std::optional<Address> announced = Address::parse(text.section(u'=', 0, 0), 0);
+        const std::optional<Address> reachable = Address::parse(text.section(u'=', 1), 0);
+        if (announced && reachable)
+            settings.addressMap.insert(*announced, *reachable);
+        else
+            query.reject(u"map"_s, text, u"ANNOUNCED=REACHABLE, each as host:port"_s);
+    }
+}
+
+void readTuning(Settings &settings, UrlOptions &query)
+{
+    using std::chrono::milliseconds;
+    settings.batch = query.integer(u"batch"_s, 512, 1, 1'000'000'000);
+    settings.linger = milliseconds(query.integer(u"linger"_s, 0, 0, 3'600'000));
+    settings.isProxy = query.choice(u"mode"_s, {u"auto"_s, u"proxy"_s}) == u"proxy";
+    settings.wantsResp3 =
+        query.choice(u"protocol"_s, {u"3"_s, u"2"_s}) == u"3" && !settings.isProxy;
+    settings.commitsWithWatch = query.choice(u"commit"_s, {u"script"_s, u"watch"_s}) == u"watch";
+    settings.cacheBytes = query.integer(u"cache"_s, 0, 0, 1 << 20) << 20;
+    settings.cacheAge = milliseconds(query.integer(u"cacheage"_s, 30'000, 1, 86'400'000));
+}
+
+// No message here may quote the URL: a stray character can put a password anywhere in it.
+Result<void> readServer(Settings &settings, const QUrl &url, quint16 defaultPort)
+{
+    if (url.scheme() == u"redis+unix") {
+        if (url.path().isEmpty() || !url.host().isEmpty())
+            return invalid(u"name a local socket as redis+unix:///path/to/redis.sock"_s);
+        settings.seeds.prepend({url.path(), 0});
+        return {};
+    }
+    const QString path = url.path().section(u'/', 0, -1, QString::SectionSkipEmpty).trimmed();
+    bool isNumber = true;
+    settings.database = path.isEmpty() ? 0 : path.toInt(&isNumber);
+    if (!isNumber || settings.database < 0) {
+        return invalid(u"the URL's path must be a database number; in a password, write '/' as "
+                       "%2F and '@' as %40"_s);
+    }
+    if (url.host().isEmpty() || url.port() == 0)
+        return invalid(u"the URL needs a host, and a port above 0, as in redis://localhost:6379"_s);
+    settings.seeds.prepend({url.host(), quint16(url.port(defaultPort))});
+    return {};
+}
+
+void fillInCredentials(Credentials &credentials, const QUrl &url)
+{
+    if (credentials.user.isEmpty())
+        credentials.user =
+            QByteArray::fromPercentEncoding(url.userName(QUrl::FullyEncoded).toLatin1());
+    if (credentials.password.isEmpty()) {
+        credentials.password =
+            QByteArray::fromPercentEncoding(url.password(QUrl::FullyEncoded).toLatin1());
+    }
+}
+
+Result<void> checkCombination(const Settings &settings, bool isSentinel)
+{
+    if (isSentinel && settings.sentinelMaster.isEmpty())
+        return invalid(u"a Sentinel URL needs the option master=NAME"_s);
+    if (settings.isProxy && (isSentinel || settings.database != 0))
+        return invalid(u"mode=proxy goes with neither Sentinel nor a database number"_s);
+    if (settings.cacheBytes > 0 && !settings.wantsResp3)
+        return invalid(u"the option 'cache' needs RESP3, so neither protocol=2 nor mode=proxy"_s);
+    return {};
+}
+
+} // namespace
+
+std::optional<Address> Address::parse(const QString &text, quint16 defaultPort)
+{
+    QUrl url;
+    url.setAuthority(text.trimmed(), QUrl::StrictMode);
+    if (!url.isValid() || url.host().isEmpty() || !url.userInfo().isEmpty()
+        || url.port(defaultPort) == 0)
+        return std::nullopt;
+    return Address{url.host(), quint16(url.port(defaultPort))};
+}
+
+QString Address::toString() const
+{
+    if (port == 0)
+        return host;
+    return (host.contains(u':') ? u"[%1]:%2"_s : u"%1:%2"_s).arg(host, QString::number(port));
+}
+
+Result<Settings> Settings::read(const BackendSettings &given, UrlOptions &query)
+{
+    const QUrl &url = given.url;
+    const bool isSentinel = url.scheme().endsWith(u"+sentinel");
+    const quint16 defaultPort = isSentinel ? sentinelPort : serverPort;
+
+    Settings settings;
+    settings.options = given.options;
+    settings.timeout = given.timeout;
+    fillInCredentials(settings.options.credentials, url);
+    readAddresses(settings, query, defaultPort);
+    readTuning(settings, query);
+    if (isSentinel)
+        settings.sentinelMaster =
+            QString::fromUtf8(query.bytes(u"master"_s).value_or("")).trimmed();
+    if (url.scheme() == u"redis+unix")
+        settings.database = query.integer(u"db"_s, 0, 0, mostDatabases);
+
+    Result<void> verdict = readServer(settings, url, defaultPort);
+    if (verdict.ok())
+        verdict = query.verdict();
+    if (verdict.ok())
+        verdict = checkCombination(settings, isSentinel);
+    if (verdict.ok())
+        verdict = configureTls(settings, url);
+    if (!verdict.ok())
+        return verdict.error();
+    return settings;
+}
+
+std::optional<Address> Settings::reachable(const QByteArray &host, qint64 port,
+                                           const Address &answering) const
+{
+    if (host == "?" || port <= 0 || port > std::numeric_limits<quint16>::max())
+        return std::nullopt;
+    // No host means "where you reached me", by the name under which that node is announced.
+    const QString name = host.isEmpty() ? addressMap.key(answering, answering).host
+                                        : QString::fromUtf8(host).toLower();
+    if (host.isEmpty() && answering.port == 0)
+        return answering;
+    const Address announced{name, quint16(port)};
+    return addressMap.value(announced, announced);
+}
+
+} // namespace kv::redis

@@ -1,0 +1,101 @@
+#include "CommandRules.h"
+
+#include "CommandInfo.h"
+
+namespace kv::redis {
+
+using namespace Qt::StringLiterals;
+
+namespace {
+
+// `names` is a list such as ",GET,CLIENT KILL,".
+bool isAmong(Arguments argv, QByteArrayView names)
+{
+    const auto lists = [&](std::size_t words) {
+        const QByteArray name = nameOf(argv, words);
+        return !name.contains(',') && names.contains(',' + name + ',');
+    };
+    return lists(1) || lists(2);
+}
+
+bool readsStreamWithBlock(Arguments argv)
+{
+    // The two words after XREADGROUP's GROUP are the user's.
+    for (std::size_t at = 1; at < argv.size(); ++at) {
+        const QByteArray word = nameOf(argv.subspan(at));
+        if (word == "BLOCK" || word == "STREAMS")
+            return word == "BLOCK";
+        at += word == "GROUP" ? 2 : 0;
+    }
+    return false;
+}
+
+Error refused(Arguments argv, const QString &reason)
+{
+    return {ErrorCode::InvalidArgument,
+            u"execute() refuses %1: %2"_s.arg(QString::fromUtf8(nameOf(argv)), reason)};
+}
+
+} // namespace
+
+QByteArray nameOf(Arguments argv, std::size_t words)
+{
+    constexpr qsizetype longestName = 64;
+    QByteArrayList parts;
+    for (const QByteArrayView word : argv.first(std::min(words, argv.size())))
+        parts.append(word.first(std::min(word.size(), longestName)).toByteArray().toUpper());
+    return parts.join(' ');
+}
+
+Status checkShareable(Arguments argv, bool isBlocking)
+{
+    if (isAmong(argv, ",MULTI,EXEC,DISCARD,WATCH,UNWATCH,"))
+        return refused(argv, u"other calls share the connection; use transact()"_s);
+    if (isAmong(argv, ",SUBSCRIBE,PSUBSCRIBE,SSUBSCRIBE,UNSUBSCRIBE,PUNSUBSCRIBE,SUNSUBSCRIBE,"
+                      "MONITOR,SYNC,PSYNC,REPLCONF,CLIENT REPLY,SCRIPT DEBUG,"))
+        return refused(argv,
+                       u"replies on the shared connection would no longer match their calls"_s);
+    if (isAmong(argv, ",SELECT,AUTH,HELLO,RESET,QUIT,READONLY,READWRITE,ASKING,CLIENT TRACKING,"
+                      "CLIENT CACHING,CLIENT CAPA,CLIENT IMPORT-SOURCE,POST,HOST:,"))
+        return refused(argv, u"it would change the connection that other calls share"_s);
+    const bool blocks = isAmong(argv, ",XREAD,XREADGROUP,")
+                            ? readsStreamWithBlock(argv)
+                            : isBlocking
+                                  || isAmong(argv, ",WAIT,WAITAOF,BLPOP,BRPOP,BLMOVE,BLMPOP,"
+                                                   "BRPOPLPUSH,BZPOPMIN,BZPOPMAX,BZMPOP,");
+    if (blocks)
+        return refused(argv, u"it blocks, and would stall every call behind it"_s);
+    return {};
+}
+
+bool isScript(Arguments argv)
+{
+    return isAmong(argv, ",EVAL,EVALSHA,EVAL_RO,EVALSHA_RO,FCALL,FCALL_RO,");
+}
+
+bool isKnownToHaveNoKeys(Arguments argv)
+{
+    return isAmong(
+        argv,
+        ",PING,ECHO,TIME,INFO,DBSIZE,KEYS,SCAN,RANDOMKEY,FLUSHALL,FLUSHDB,SWAPDB,"
+        "SCRIPT,FUNCTION,CONFIG,CLIENT,CLUSTER,COMMAND,ACL,DEBUG,SLOWLOG,LATENCY,"
+        "MEMORY STATS,MEMORY DOCTOR,MODULE,PUBLISH,PUBSUB,SAVE,BGSAVE,BGREWRITEAOF,LASTSAVE,ROLE,"
+        "REPLICAOF,SLAVEOF,FAILOVER,SHUTDOWN,LOLWUT,");
+}
+
+bool isAnsweredByAnyNode(Arguments argv)
+{
+    return isScript(argv)
+           || isAmong(argv, ",PING,ECHO,TIME,PUBLISH,COMMAND,LOLWUT,ACL WHOAMI,ACL CAT,ACL GENPASS,"
+                            "CLUSTER INFO,CLUSTER NODES,CLUSTER SLOTS,CLUSTER SHARDS,"
+                            "CLUSTER KEYSLOT,CLUSTER REPLICAS,");
+}
+
+bool isFitForProxy(Arguments argv)
+{
+    if (argv.size() == 1)
+        return nameOf(argv) == "PING";
+    return !CommandInfo(Reply(), argv).keys().empty();
+}
+
+} // namespace kv::redis

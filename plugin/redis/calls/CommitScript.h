@@ -1,0 +1,40 @@
+#pragma once
+
+#include "protocol/Argv.h"
+
+#include <KvBridge/Commit.h>
+
+namespace kv::redis {
+
+/// A Commit as a call of the one generic script. Users' bytes are only ever its arguments.
+class CommitScript
+{
+public:
+    /// The script cannot promise all or nothing here, and WATCH must do the commit.
+    enum class Unfit : quint8 { ThisTime, Always };
+
+    /// Borrows from `commit` and `keys`.
+    CommitScript(const Commit &commit, const QByteArrayList &keys, bool isCluster);
+
+    /// The command, which names the script by its digest or else carries its text.
+    Arguments arguments(bool withText);
+
+    static std::optional<Unfit> unfitness(const Reply &reply);
+    /// Otherwise: the CommitOutcome, or why the commit failed.
+    [[nodiscard]] Result<Reply> outcomeOf(const Reply &reply) const;
+
+private:
+    void addStep(char kind, const Argv &argv);
+    void addCondition(const Condition &condition);
+    void addGuard(const Guard &guard);
+    void addProbeIfNeeded(const QByteArrayList &keys);
+    void addOwned(QByteArray word) { m_words.emplace_back(m_owned.emplace_back(std::move(word))); }
+
+    const Commit &m_commit;
+    QByteArray m_program;
+    std::size_t m_programAt = 0;
+    std::vector<QByteArrayView> m_words;
+    std::vector<QByteArray> m_owned;
+};
+
+} // namespace kv::redis

@@ -1,0 +1,123 @@
+#include "NodeWalk.h"
+
+#include "link/Answer.h"
+#include "protocol/Replies.h"
+
+#include <KvBridge/detail/Call.h>
+
+namespace kv::redis {
+
+using namespace Qt::StringLiterals;
+
+namespace {
+
+constexpr qint64 checkEveryMs = 40;
+constexpr qint64 tooShortForThreeMovesMs = 100;
+
+Result<Reply> valueOf(Result<Reply> reply, Op shape, const Address &from)
+{
+    if (!reply.ok())
+        return reply;
+    reply = resultOf(shape, {}, std::move(reply).value());
+    if (reply.ok())
+        return reply;
+    return Error(reply.error().code, from.toString() + u": "_s + reply.error().message);
+}
+
+} // namespace
+
+NodeWalk::NodeWalk(Connection &link, const Settings &settings, QByteArray pattern, bool isCluster)
+    : m_link(&link),
+      m_address(link.address()),
+      m_settings(settings),
+      m_pattern(std::move(pattern)),
+      m_isCluster(isCluster)
+{
+    requestPage();
+}
+
+NodeWalk::~NodeWalk()
+{
+    for (Pending<Reply> &asked : m_asked)
+        ignore(std::move(asked));
+}
+
+Pending<Reply> NodeWalk::ask(const Argv &argv)
+{
+    if (m_link)
+        return m_link->askNow(argv);
+    return Pending<Reply>::completed(
+        Error(ErrorCode::Unavailable, m_address.toString() + u": the connection was lost"_s));
+}
+
+void NodeWalk::requestPage()
+{
+    if (m_isCluster && (!m_last || m_sinceCheck.hasExpired(checkEveryMs)))
+        m_asked.push_back(ask({"CLUSTER", "NODES"}));
+    m_asked.push_back(ask({"SCAN", m_cursor, "MATCH", m_pattern, "COUNT", "1000"}));
+}
+
+Pending<Page<QByteArray>> NodeWalk::next()
+{
+    std::vector<Pending<Reply>> asked = std::exchange(m_asked, {});
+    Result<void> checked;
+    if (asked.size() > 1)
+        checked = co_await checkSlots(std::move(asked.front()));
+    Result<Reply> reply = co_await asked.back();
+    reply = valueOf(std::move(reply), Op::SetScan, m_address);
+    if (!checked.ok() || !reply.ok())
+        co_return checked.ok() ? reply.error() : checked.error();
+
+    QList<Reply> parts = std::move(reply).value().items();
+    m_cursor = parts.first().takeBytes();
+    Page<QByteArray> page{{}, m_cursor.isEmpty()};
+    if (!page.last) {
+        requestPage();
+    } else if (m_isCluster) {
+        Pending<Reply> finalSlots = ask({"CLUSTER", "NODES"});
+        checked = co_await checkSlots(std::move(finalSlots));
+        if (!checked.ok())
+            co_return checked.error();
+    }
+    detail::convert(parts.last(), page.items);
+    co_return page;
+}
+
+Pending<void> NodeWalk::checkSlots(Pending<Reply> asked)
+{
+    const Result<Reply> received = co_await asked;
+    const Result<Reply> reply = valueOf(received, Op::Get, m_address);
+    if (!reply.ok())
+        co_return reply.error();
+    std::optional<OwnSlots> now = OwnSlots::read(reply.value(), m_settings, m_address);
+    if (!now)
+        co_return Error(ErrorCode::Protocol, m_address.toString() + u": malformed CLUSTER NODES"_s);
+
+    if (!m_last) {
+        m_present = now->owned | now->importing;
+    } else if (now->epoch != m_last->epoch) {
+        // It took a slot over. Unless a new one explains that, it is one that left and came back.
+        const bool isExplained = (now->owned & ~m_last->owned).any()
+                                 && !m_sinceCheck.hasExpired(tooShortForThreeMovesMs);
+        if (!isExplained)
+            m_owned = m_held = SlotSet();
+    }
+    // A migration that has ended while the slot is still here was called off half way.
+    if (m_last)
+        m_owned &= ~(m_last->migrating & ~now->migrating);
+    m_owned &= now->owned;
+    m_held &= now->owned | now->importing;
+    m_undisturbed &= ~now->migrating;
+    m_last = std::move(now);
+    m_sinceCheck.start();
+    co_return {};
+}
+
+QMap<quint16, Address> NodeWalk::handedOver() const
+{
+    QMap<quint16, Address> targets = m_last ? m_last->targets : QMap<quint16, Address>();
+    targets.removeIf([this](const auto &target) { return !m_owned[target.key()]; });
+    return targets;
+}
+
+} // namespace kv::redis

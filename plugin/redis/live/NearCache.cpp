@@ -1,0 +1,262 @@
+#include "NearCache.h"
+
+#include "Invalidation.h"
+
+namespace kv::redis {
+
+using namespace std::chrono_literals;
+
+namespace {
+
+// What the containers hold for one read, beside its bytes.
+constexpr qint64 readOverhead = 400;
+
+qint64 sizeOf(const Reply &reply)
+{
+    qint64 size = reply.view().size();
+    for (const Reply &item : reply.items())
+        size += sizeOf(item) + qint64(sizeof item) + 32;
+    return size;
+}
+
+} // namespace
+
+/// The two requests behind a miss, for the key's time to live and then the read itself, and the
+/// calls that share them.
+class NearCache::Fill final : public Receiver, public detail::Pooled
+{
+public:
+    enum Request : quint8 { ForLife, ForReply };
+
+    Fill(NearCache &cache, Keys::iterator of, std::string what, Completion first)
+        : key(of), identity(std::move(what)), waiting{first}, m_cache(cache)
+    {}
+
+    void receive(quint32 request, Reply &&reply) override
+    {
+        const quint64 answeredBy = m_cache.m_router.answeredBy();
+        if (request == ForLife) {
+            life = reply.toInteger();
+            connection = answeredBy;
+            return finishOne();
+        }
+        if (key)
+            m_cache.store(*this,
+                          life && connection == answeredBy ? std::optional(reply) : std::nullopt);
+        for (const Completion completion : waiting)
+            completion.succeed(Reply(reply));
+        finishOne();
+    }
+
+    void fail(quint32 request, const Error &error) override
+    {
+        if (request == ForReply && key)
+            m_cache.store(*this, std::nullopt);
+        for (const Completion completion :
+             request == ForReply ? waiting : std::vector<Completion>())
+            completion.fail(error);
+        finishOne();
+    }
+
+    std::optional<Keys::iterator> key; ///< Empty once its reply is not to be kept.
+    std::string identity;
+    std::vector<Completion> waiting;
+    std::optional<qint64> life;
+    quint64 connection = 0;
+
+private:
+    void finishOne()
+    {
+        if (--m_open == 0)
+            delete this;
+    }
+
+    NearCache &m_cache;
+    int m_open = 2;
+};
+
+class NearCache::CommitEnd final : public Receiver
+{
+public:
+    CommitEnd(NearCache &cache, QByteArrayList keys, Completion completion)
+        : m_cache(cache), m_keys(std::move(keys)), m_completion(completion)
+    {}
+
+    void receive(quint32, Reply &&reply) override { finish(std::move(reply)); }
+    void fail(quint32, const Error &error) override { finish(error); }
+
+private:
+    void finish(Result<Reply> outcome)
+    {
+        const std::unique_ptr<CommitEnd> self(this);
+        for (const QByteArray &key : std::as_const(m_keys))
+            m_cache.forget(key);
+        m_completion.finish(std::move(outcome));
+    }
+
+    NearCache &m_cache;
+    QByteArrayList m_keys;
+    Completion m_completion;
+};
+
+NearCache::NearCache(Context &context, Topology &topology, Router &router, Gate &gate)
+    : QObject(&context), m_context(context), m_topology(topology), m_router(router), m_gate(gate)
+{
+    connect(&topology, &Topology::pushed, this, &NearCache::invalidate);
+    // Were a slot to come back, its entries would look usable again.
+    connect(&topology, &Topology::slotMoved, this,
+            [this](quint16 slot) { m_movedSlots.set(slot); });
+    connect(&topology, &Topology::ownersChanged, this, [this] {
+        for (auto key = m_keys.begin(); m_movedSlots.any() && key != m_keys.end();) {
+            const auto current = key++;
+            if (m_movedSlots[m_topology.isCluster() ? current->slot : 0])
+                erase(current, false);
+        }
+        m_movedSlots.reset();
+    });
+}
+
+void NearCache::submit(const Command &command, Completion completion)
+{
+    const bool writes = traitsOf(command.op).writes;
+    if (!writes && command.op != Op::TimeToLive && command.op != Op::ExpiryTime)
+        return read(command, completion);
+    if (writes)
+        forget(command.key);
+    m_gate.send(command, completion);
+}
+
+void NearCache::read(const Command &command, Completion completion)
+{
+    const Time now = std::chrono::system_clock::now();
+    // A thread that only ever hits would otherwise never read its invalidations.
+    if (abs(now - m_lastPoll) > 1ms) {
+        m_lastPoll = now;
+        for (const Node *primary : QList(m_topology.primaries())) {
+            if (primary->link())
+                primary->link()->poll(now);
+        }
+    }
+    Command question = command;
+    question.key = {};
+    question.identify(m_identity);
+
+    auto found = m_byName.constFind(command.key);
+    if (found == m_byName.cend()) {
+        m_keys.push_front({command.key.toByteArray(), hashSlot(command.key), {}});
+        found = m_byName.insert(m_keys.front().name, m_keys.begin());
+    }
+    const auto key = *found;
+    m_keys.splice(m_keys.begin(), m_keys, key);
+    Read &read = key->reads[m_identity];
+    if (!read.fill && isUsable(*key, read, now)) {
+        ++m_hits;
+        return completion.succeed(Reply(read.reply));
+    }
+    ++m_misses;
+    if (read.fill)
+        return read.fill->waiting.push_back(completion);
+
+    auto *fill = new Fill(*this, key, m_identity, completion);
+    account(read, 0);
+    read = {.reply = {}, .fill = fill, .connection = 0, .from = now, .until = now};
+    m_gate.send({.op = Op::TimeToLive, .key = command.key}, {fill, Fill::ForLife});
+    m_gate.send(command, {fill, Fill::ForReply});
+}
+
+bool NearCache::isUsable(const Key &key, const Read &read, Time now) const
+{
+    if (now < read.from || now >= read.until)
+        return false;
+    const Connection *link = m_router.openLink(m_topology.isCluster() ? key.slot : 0);
+    return link && link->serial() == read.connection && !link->isBroken() && !link->isSilent();
+}
+
+void NearCache::store(Fill &fill, const std::optional<Reply> &reply)
+{
+    const Keys::iterator key = *std::exchange(fill.key, std::nullopt);
+    const qint64 limit = m_context.settings.cacheBytes;
+    const qint64 bytes = readOverhead + key->name.size() + qint64(fill.identity.size())
+                         + (reply ? sizeOf(*reply) : 0);
+    // A missing key may be created on the node that its slot is moving to, and nobody would say.
+    const bool isMissing = fill.life == -2;
+    if (!reply || bytes > limit / 4 || (isMissing && m_topology.isCluster())) {
+        key->reads.erase(fill.identity);
+        if (key->reads.empty())
+            erase(key, false);
+        return;
+    }
+    Read &read = key->reads[fill.identity];
+    // Counted from before the request was sent, so that it ends before the key does.
+    auto life = m_context.settings.cacheAge;
+    if (fill.life >= 0)
+        life = std::min(life, std::chrono::milliseconds(fill.life.value_or(0)) - 1ms);
+    read = {*reply, nullptr, fill.connection, read.from, read.from + life};
+    account(read, bytes);
+    while (m_bytes > limit)
+        erase(std::prev(m_keys.end()), false);
+}
+
+void NearCache::account(Read &read, qint64 bytes)
+{
+    m_bytes += bytes - std::exchange(read.bytes, bytes);
+}
+
+// A request that the server has yet to answer will see the change that it has just announced.
+void NearCache::erase(Keys::iterator key, bool sparesUnanswered)
+{
+    for (auto each = key->reads.begin(); each != key->reads.end();) {
+        Read &read = each->second;
+        if (read.fill && !read.fill->life && sparesUnanswered) {
+            ++each;
+            continue;
+        }
+        if (read.fill)
+            read.fill->key.reset();
+        account(read, 0);
+        each = key->reads.erase(each);
+    }
+    if (key->reads.empty()) {
+        m_byName.remove(key->name);
+        m_keys.erase(key);
+    }
+}
+
+void NearCache::invalidate(const Reply &push)
+{
+    const std::optional<Invalidation> invalidation = Invalidation::of(push);
+    if (!invalidation)
+        return;
+    if (invalidation->isOfEverything)
+        forgetAll();
+    for (const QByteArray &name : invalidation->keys) {
+        if (const auto found = m_byName.constFind(name); found != m_byName.cend())
+            erase(*found, true);
+    }
+}
+
+Completion NearCache::forgettingAfter(const Commit &commit, Completion completion)
+{
+    return {new CommitEnd(*this, commit.keys(), completion), 0};
+}
+
+void NearCache::forget(QByteArrayView key)
+{
+    if (const auto found = m_byName.constFind(key); found != m_byName.cend())
+        erase(*found, false);
+}
+
+void NearCache::forgetAll()
+{
+    while (!m_keys.empty())
+        erase(m_keys.begin(), false);
+}
+
+void NearCache::addTo(Statistics &statistics) const
+{
+    statistics.cacheHits = m_hits;
+    statistics.cacheMisses = m_misses;
+    statistics.cacheBytes = m_bytes;
+}
+
+} // namespace kv::redis

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "routing/Gate.h"
+
+#include <bitset>
+#include <list>
+#include <map>
+
+namespace kv::redis {
+
+/// Answers repeated reads locally, as one layer over the Gate.
+///
+/// The server tracks what the shared connection reads, and says on that connection when it changes.
+/// So an entry is good only while its key's slot still goes to the connection that filled it.
+class NearCache : public QObject
+{
+    Q_OBJECT
+
+public:
+    NearCache(Context &context, Topology &topology, Router &router, Gate &gate);
+
+    /// Any command on one key but a scan.
+    void submit(const Command &command, Completion completion);
+    /// Wraps a commit's completion. Whatever its outcome, its keys are read afresh after it.
+    Completion forgettingAfter(const Commit &commit, Completion completion);
+    void forgetAll();
+
+    void addTo(Statistics &statistics) const;
+
+private:
+    // Unlike the steady clock, this one runs on while the machine sleeps.
+    using Time = std::chrono::system_clock::time_point;
+    class Fill;
+    class CommitEnd;
+
+    /// One read of a key: its reply, or the request that will bring it.
+    struct Read
+    {
+        Reply reply;
+        Fill *fill = nullptr;
+        quint64 connection = 0;
+        Time from;
+        Time until;
+        qint64 bytes = 0;
+    };
+    struct Key
+    {
+        QByteArray name;
+        quint16 slot = 0;
+        std::map<std::string, Read> reads;
+    };
+    using Keys = std::list<Key>;
+
+    void read(const Command &command, Completion completion);
+    [[nodiscard]] bool isUsable(const Key &key, const Read &read, Time now) const;
+    void store(Fill &fill, const std::optional<Reply> &reply);
+    void forget(QByteArrayView key);
+    void invalidate(const Reply &push);
+    void erase(Keys::iterator key, bool sparesUnanswered);
+    void account(Read &read, qint64 bytes);
+
+    Context &m_context;
+    Topology &m_topology;
+    Router &m_router;
+    Gate &m_gate;
+
+    Keys m_keys; ///< Most recently used first.
+    QHash<QByteArrayView, Keys::iterator> m_byName;
+    std::string m_identity;
+    std::bitset<slotCount> m_movedSlots;
+    Time m_lastPoll;
+    qint64 m_bytes = 0;
+    qint64 m_hits = 0;
+    qint64 m_misses = 0;
+};
+
+} // namespace kv::redis

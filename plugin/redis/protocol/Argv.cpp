@@ -1,0 +1,151 @@
+#include "Argv.h"
+
+#include <charconv>
+#include <cstring>
+
+namespace kv::redis {
+
+namespace {
+
+constexpr QByteArrayView scanPageSize = "1000";
+
+char *writeHeader(char *out, char type, std::size_t count)
+{
+    *out++ = type;
+    if (count < 10) {
+        *out++ = char('0' + count);
+    } else if (count < 100) {
+        *out++ = char('0' + count / 10);
+        *out++ = char('0' + count % 10);
+    } else {
+        out = std::to_chars(out, out + 10, quint32(count)).ptr;
+    }
+    *out++ = '\r';
+    *out++ = '\n';
+    return out;
+}
+
+std::size_t readHeader(const char *&at)
+{
+    std::size_t count = 0;
+    for (++at; *at != '\r'; ++at)
+        count = 10 * count + std::size_t(*at - '0');
+    at += 2;
+    return count;
+}
+
+} // namespace
+
+template<class Number>
+QByteArrayView Argv::text(Number number, bool exclusive)
+{
+    const char *start = m_numbersEnd;
+    if (exclusive)
+        *m_numbersEnd++ = '(';
+    m_numbersEnd = std::to_chars(m_numbersEnd, m_numbers.data() + m_numbers.size(), number).ptr;
+    return {start, m_numbersEnd};
+}
+
+QByteArrayView Argv::text(ScoreBound bound)
+{
+    return text(bound.score, bound.exclusive);
+}
+
+Argv::Argv(const Command &command, bool forProxy) : m_tail(command.list)
+{
+    const QByteArrayView key = command.key;
+    const QByteArrayView member = command.member;
+    const QByteArrayView value = command.value;
+    const auto addScan = [&](QByteArrayView name) {
+        add({name, key, value.isEmpty() ? "0" : value, "COUNT", scanPageSize});
+    };
+    switch (command.op) {
+    case Op::Get:
+    case Op::GetIfString: add({"GET", key}); break;
+    case Op::Put:
+    case Op::PutIfAbsent:
+        add({"SET", key, value});
+        if (command.number > 0)
+            add({"PX", text(command.number)});
+        if (command.op == Op::PutIfAbsent)
+            add({"NX"});
+        break;
+    case Op::Increment: add({"INCRBY", key, text(command.number)}); break;
+    case Op::Contains: add({"EXISTS", key}); break;
+    case Op::Type: add({"TYPE", key}); break;
+    case Op::TimeToLive: add({"PTTL", key}); break;
+    case Op::ExpiryTime: add({"PEXPIRETIME", key}); break;
+    case Op::Remove: add({forProxy ? "DEL" : "UNLINK", key}); break;
+    case Op::Expire: add({"PEXPIRE", key, text(command.number)}); break;
+    case Op::Persist: add({"PERSIST", key}); break;
+    case Op::Rename: add({"RENAME", key, value}); break;
+    case Op::HashGet: add({"HGET", key, member}); break;
+    case Op::HashGetMany: add({"HMGET", key}); break;
+    case Op::HashGetAll: add({"HGETALL", key}); break;
+    case Op::HashSize: add({"HLEN", key}); break;
+    case Op::HashScan: addScan("HSCAN"); break;
+    case Op::HashPut: add({"HSET", key, member, value}); break;
+    case Op::HashPutMany: add({forProxy ? "HMSET" : "HSET", key}); break;
+    case Op::HashRemove: add({"HDEL", key, member}); break;
+    case Op::HashIncrement: add({"HINCRBY", key, member, text(command.number)}); break;
+    case Op::SetContains: add({"SISMEMBER", key, member}); break;
+    case Op::SetMembers: add({"SMEMBERS", key}); break;
+    case Op::SetSize: add({"SCARD", key}); break;
+    case Op::SetScan: addScan("SSCAN"); break;
+    case Op::SetAdd: add({"SADD", key, member}); break;
+    case Op::SetRemove: add({"SREM", key, member}); break;
+    case Op::SortedScore: add({"ZSCORE", key, member}); break;
+    case Op::SortedRange:
+        add({command.order == Order::Ascending ? "ZRANGE" : "ZREVRANGE", key, text(command.number),
+             text(command.limit), "WITHSCORES"});
+        break;
+    case Op::SortedRangeByScore: addRangeByScore(command); break;
+    case Op::SortedSize: add({"ZCARD", key}); break;
+    case Op::SortedScan: addScan("ZSCAN"); break;
+    case Op::SortedAdd: add({"ZADD", key, text(command.score), member}); break;
+    case Op::SortedRemove: add({"ZREM", key, member}); break;
+    case Op::SortedIncrement: add({"ZINCRBY", key, text(command.score), member}); break;
+    case Op::SortedRemoveByScore:
+        add({"ZREMRANGEBYSCORE", key, text(command.min), text(command.max)});
+        break;
+    case Op::Execute:
+    case Op::ExecuteOnPrimaries: break;
+    }
+}
+
+void Argv::addRangeByScore(const Command &command)
+{
+    if (command.order == Order::Ascending)
+        add({"ZRANGEBYSCORE", command.key, text(command.min), text(command.max)});
+    else
+        add({"ZREVRANGEBYSCORE", command.key, text(command.max), text(command.min)});
+    add({"WITHSCORES", "LIMIT", text(command.number), text(command.limit)});
+}
+
+char *Argv::encode(char *out) const
+{
+    out = writeHeader(out, '*', size());
+    forEach([&out](QByteArrayView word) {
+        out =
+            std::copy_n(word.data(), word.size(), writeHeader(out, '$', std::size_t(word.size())));
+        *out++ = '\r';
+        *out++ = '\n';
+    });
+    return out;
+}
+
+std::vector<QByteArrayView> decodeWords(QByteArrayView encoded, std::size_t first, std::size_t last)
+{
+    std::vector<QByteArrayView> words;
+    const char *at = encoded.data();
+    const std::size_t count = readHeader(at);
+    for (std::size_t index = 0; index < count && index <= last; ++index) {
+        const std::size_t size = readHeader(at);
+        if (index >= first)
+            words.emplace_back(at, qsizetype(size));
+        at += size + 2;
+    }
+    return words;
+}
+
+} // namespace kv::redis

@@ -1,0 +1,147 @@
+#include "SeedLocator.h"
+
+#include "protocol/Replies.h"
+
+namespace kv::redis {
+
+using namespace Qt::StringLiterals;
+using Mode = Topology::Mode;
+
+namespace {
+
+Error unfit(const Node &node, const QString &reason)
+{
+    return {ErrorCode::Unavailable, node.address().toString() + u": "_s + reason};
+}
+
+} // namespace
+
+SeedLocator::SeedLocator(Context &context, Topology &topology) : Locator(context, topology)
+{
+    connect(&topology, &Topology::doubted, this, &SeedLocator::reportSeeds);
+}
+
+void SeedLocator::look()
+{
+    if (m_topology.mode() == Mode::Single) {
+        Connection *link = m_topology.owner(0)->link();
+        if (m_context.settings.isProxy && !link)
+            dialNextCandidate();
+        // Behind a name or a virtual address, a new connection may reach the new primary.
+        if (link && link->queued() == 0 && std::exchange(m_wantsFreshLink, false))
+            link->breakWith({ErrorCode::Unavailable, u"READONLY: the server is a replica"_s});
+        return;
+    }
+    if (m_asking && !m_asking->isSilent())
+        return;
+    QList<Node *> usable = m_topology.wantedNodes();
+    usable.removeIf([](const Node *node) { return !node->link() || node->link()->isSilent(); });
+    if (usable.isEmpty())
+        dialNextCandidate();
+    else
+        refreshThrough(usable[m_turn++ % usable.size()]);
+}
+
+// Those dialled before go on trying, so one that hangs delays nobody.
+void SeedLocator::dialNextCandidate()
+{
+    for (const Address &address : m_context.settings.seeds + m_view.nodes.values()) {
+        if (Node &node = m_topology.node(address); !node.isWanted())
+            return node.want();
+    }
+}
+
+void SeedLocator::reportSeeds()
+{
+    if (m_topology.mode() != Mode::Unknown)
+        return;
+    Status worst;
+    bool allFailed = true;
+    bool anyHopeless = false;
+    for (const Address &seed : m_context.settings.seeds) {
+        const Node &node = m_topology.node(seed);
+        allFailed = allFailed && !node.problem().ok();
+        if (!anyHopeless && !node.problem().ok())
+            worst = node.problem();
+        anyHopeless = anyHopeless || node.isHopeless();
+    }
+    m_topology.setProblem(worst, allFailed && anyHopeless);
+}
+
+Status SeedLocator::vet(Node &node, const Greeting &greeting)
+{
+    const Mode mode = m_topology.mode();
+    if (mode != Mode::Unknown && greeting.clusterSlots.has_value() != (mode == Mode::Cluster))
+        return unfit(node,
+                     u"it has changed between one server and a cluster since the Store began"_s);
+    if (greeting.clusterSlots) {
+        m_ids.insert(&node, greeting.nodeId);
+        const auto isUp = [](const Node *other) {
+            return other->link() && !other->link()->isSilent();
+        };
+        return adopt(node, *greeting.clusterSlots,
+                     std::ranges::none_of(m_topology.wantedNodes(), isUp));
+    }
+    // Proxies are interchangeable, but another single server holds other data.
+    if (!m_context.settings.isProxy && node.address() != m_context.settings.seeds.first())
+        return unfit(node, u"it is given as 'node', but is no part of a cluster"_s);
+    if (mode == Mode::Unknown || !m_topology.owner(0)->link())
+        m_topology.setSingle(node.address());
+    return {};
+}
+
+Pending<void> SeedLocator::refreshThrough(Node *node)
+{
+    ++m_refreshes;
+    Connection *link = node->link();
+    m_asking = link;
+    Pending<Reply> asked = link->askNow({"CLUSTER", "SLOTS"});
+    const Result<Reply> reply = co_await asked;
+    if (m_asking != link)
+        co_return {};
+    m_asking.clear();
+    if (!reply.ok() || isError(reply.value()))
+        co_return {};
+    if (!adopt(*node, reply.value(), true).ok())
+        link->breakWith({ErrorCode::Unavailable, u"it has left the cluster"_s});
+    co_return {};
+}
+
+Status SeedLocator::adopt(Node &from, const Reply &clusterSlots, bool mayApply)
+{
+    const ClusterView view = ClusterView::read(clusterSlots, m_context.settings, from.address());
+    if (!isOurCluster(from, view))
+        return unfit(from, u"it belongs to another cluster"_s);
+    if (mayApply) {
+        m_view = view;
+        m_topology.setCluster(view.ranges);
+    }
+    return {};
+}
+
+// A node keeps its id when it is moved to another cluster, so its own id proves nothing.
+bool SeedLocator::isOurCluster(const Node &from, const ClusterView &view) const
+{
+    const QByteArray ownId = m_ids.value(&from, m_view.nodes.key(from.address()));
+    QList<QByteArray> witnesses = m_view.nodes.keys();
+    const bool isKnown =
+        witnesses.removeOne(ownId) || m_view.nodes.values().contains(from.address());
+    const auto isListed = [&](const QByteArray &id) { return view.nodes.contains(id); };
+    if (witnesses.isEmpty() || std::ranges::any_of(witnesses, isListed))
+        return true;
+
+    // Nobody vouches for it. That is a replacement only if the old primaries are gone.
+    const QList<Address> addresses = view.nodes.values();
+    bool takesTheirPlace = true;
+    for (const Node *primary : m_topology.primaries()) {
+        if (primary != &from && primary->problem().ok())
+            return false;
+        takesTheirPlace = takesTheirPlace && addresses.contains(primary->address());
+    }
+    const bool isLastSurvivor =
+        view.nodes.size() == 1 && m_view.nodes.contains(view.nodes.firstKey());
+    const bool isSeed = m_context.settings.seeds.contains(from.address());
+    return !view.nodes.isEmpty() && (isLastSurvivor || takesTheirPlace || (isSeed && !isKnown));
+}
+
+} // namespace kv::redis

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "ClusterView.h"
+#include "Locator.h"
+
+namespace kv::redis {
+
+/// Finds one server, a proxy or a cluster through the URL's seeds, and follows a cluster's changes.
+class SeedLocator final : public Locator
+{
+    Q_OBJECT
+
+public:
+    SeedLocator(Context &context, Topology &topology);
+
+    void primaryIsReadOnly() override { m_wantsFreshLink = !m_topology.isCluster(); }
+
+private:
+    void look() override;
+    Status vet(Node &node, const Greeting &greeting) override;
+
+    void dialNextCandidate();
+    void reportSeeds();
+    Pending<void> refreshThrough(Node *node);
+    Status adopt(Node &from, const Reply &clusterSlots, bool mayApply);
+    [[nodiscard]] bool isOurCluster(const Node &from, const ClusterView &view) const;
+
+    ClusterView m_view;
+    QHash<const Node *, QByteArray> m_ids;
+    QPointer<Connection> m_asking;
+    qsizetype m_turn = 0;
+    bool m_wantsFreshLink = false;
+};
+
+} // namespace kv::redis
