@@ -1,0 +1,91 @@
+#include "ListingsPanel.h"
+
+#include <QtWidgets/QHBoxLayout>
+#include <QtWidgets/QHeaderView>
+
+namespace market::gui {
+
+ListingsPanel::ListingsPanel(LiveMarket &live)
+    : QGroupBox(tr("Market")), m_live(live), m_model(new ListingsModel(live, this))
+{
+    m_table->setObjectName("listings");
+    m_table->setModel(m_model);
+    m_table->setSelectionBehavior(QAbstractItemView::SelectRows);
+    m_table->setSelectionMode(QAbstractItemView::SingleSelection);
+    m_table->setAlternatingRowColors(true);
+    m_table->setShowGrid(false);
+    m_table->setWordWrap(false);
+    m_table->verticalHeader()->hide();
+    m_table->horizontalHeader()->setHighlightSections(false);
+    m_table->horizontalHeader()->setSectionResizeMode(QHeaderView::Stretch);
+    m_buy->setObjectName("buy");
+    m_cancel->setObjectName("cancel");
+
+    auto *buttons = new QHBoxLayout;
+    buttons->addStretch();
+    buttons->addWidget(m_cancel);
+    buttons->addWidget(m_buy);
+    auto *layout = new QVBoxLayout(this);
+    layout->addWidget(m_table);
+    layout->addLayout(buttons);
+
+    connect(m_table->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
+        if (m_isReloading)
+            return;
+        m_chosen = m_model->listingAt(m_table->selectionModel()->selectedIndexes().value(0).row());
+        updateButtons();
+    });
+    connect(m_model, &ListingsModel::aboutToReload, this, [this] { m_isReloading = true; });
+    connect(m_model, &ListingsModel::reloaded, this, &ListingsPanel::followSelection);
+    connect(m_buy, &QPushButton::clicked, this, &ListingsPanel::buy);
+    connect(m_cancel, &QPushButton::clicked, this, &ListingsPanel::cancel);
+    updateButtons();
+}
+
+void ListingsPanel::setUser(const QByteArray &id)
+{
+    m_user = id;
+    updateButtons();
+}
+
+void ListingsPanel::followSelection()
+{
+    const int row = m_chosen ? m_model->rowOf(*m_chosen) : -1;
+    if (row < 0)
+        m_chosen.reset();
+    m_table->selectionModel()->select(m_model->index(row, 0), QItemSelectionModel::ClearAndSelect
+                                                                  | QItemSelectionModel::Rows);
+    m_isReloading = false;
+    setTitle(tr("Market: %L1 for sale").arg(m_model->rowCount({})));
+    updateButtons();
+}
+
+void ListingsPanel::updateButtons()
+{
+    m_buy->setEnabled(m_chosen && !m_user.isEmpty());
+    m_buy->setText(m_chosen ? tr("&Buy for %1").arg(formatMoney(m_chosen->price)) : tr("&Buy"));
+    m_cancel->setEnabled(m_chosen && m_chosen->seller == m_user);
+}
+
+void ListingsPanel::buy()
+{
+    if (!m_chosen)
+        return;
+    const Listing seen = *m_chosen;
+    m_live.announce(
+        m_live.market().buy(m_user, seen.seller, seen.item, seen.price),
+        tr("You bought %1 for %2.").arg(QString::fromUtf8(seen.item), formatMoney(seen.price)));
+    // If the price had changed, the user is told so, and the next press is at the new one.
+    m_chosen = m_model->listingAt(m_model->rowOf(seen));
+    updateButtons();
+}
+
+void ListingsPanel::cancel()
+{
+    if (m_chosen) {
+        m_live.announce(m_live.market().cancel(m_user, m_chosen->item),
+                        tr("You took %1 off the market.").arg(QString::fromUtf8(m_chosen->item)));
+    }
+}
+
+} // namespace market::gui
