@@ -21,8 +21,9 @@ QByteArray Schema::member(const QByteArray &item, const QByteArray &seller)
 Listing Schema::listing(const kv::ScoredMember &entry)
 {
     const qsizetype divider = entry.member.lastIndexOf('_');
-    return {entry.member.left(divider),
-            QByteArray::fromPercentEncoding(entry.member.mid(divider + 1)),
+    return {divider < 0 ? entry.member : entry.member.first(divider),
+            divider < 0 ? QByteArray()
+                        : QByteArray::fromPercentEncoding(entry.member.mid(divider + 1)),
             Money(std::clamp(entry.score, -double(highestPrice), double(highestPrice)))};
 }
 

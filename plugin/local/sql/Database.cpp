@@ -17,7 +17,11 @@ void check(sqlite3 *connection, int code)
         failure.cause = u"the file is damaged, or is not a KvBridge store: "_s + failure.cause;
     else if (failure.is(SQLITE_READONLY))
         failure.cause = u"the file or its folder is read-only"_s;
-    else if (failure.is(SQLITE_IOERR) || failure.is(SQLITE_CANTOPEN))
+    else if (code == SQLITE_IOERR_WRITE)
+        failure.cause =
+            u"the file cannot be written: the disk has failed, or a quota or size limit is reached"_s;
+    else if ((failure.is(SQLITE_IOERR) || failure.is(SQLITE_CANTOPEN))
+             && sqlite3_system_errno(connection) != 0)
         failure.cause += u": "_s + qt_error_string(sqlite3_system_errno(connection));
     throw failure; // NOLINT(misc-throw-by-value-catch-by-reference)
 }

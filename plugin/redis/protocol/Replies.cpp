@@ -12,7 +12,7 @@ namespace {
 
 ErrorCode codeOf(const QByteArray &text)
 {
-    const QByteArray word = text.left(text.indexOf(' '));
+    const QByteArray word = text.split(' ').first();
     const auto isAnyOf = [&](std::initializer_list<const char *> words) {
         return std::find(words.begin(), words.end(), word) != words.end();
     };
@@ -96,7 +96,7 @@ bool reshapeScan(Op itemsOf, Reply &reply)
 Error errorOf(const Reply &reply)
 {
     const QByteArray text = reply.toBytes();
-    return {codeOf(text), QString::fromUtf8(text.left(text.indexOf(", with args beginning with")))};
+    return {codeOf(text), QString::fromUtf8(text).section(u", with args beginning with"_s, 0, 0)};
 }
 
 bool reshape(Op op, Reply &reply)

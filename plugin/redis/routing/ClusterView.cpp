@@ -32,7 +32,10 @@ std::optional<Address> addressOfId(const QByteArrayList &lines, const QByteArray
             continue;
         const QByteArray endpoint = line.split(' ').value(1).split('@').first();
         const qsizetype colon = endpoint.lastIndexOf(':');
-        return settings.reachable(endpoint.left(colon), endpoint.mid(colon + 1).toInt(), answering);
+        if (colon < 0)
+            break;
+        return settings.reachable(endpoint.first(colon), endpoint.mid(colon + 1).toInt(),
+                                  answering);
     }
     return std::nullopt;
 }

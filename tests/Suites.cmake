@@ -1,0 +1,62 @@
+find_package(QCoro6 REQUIRED COMPONENTS Coro)
+
+add_library(test_support STATIC support/Backends.cpp support/Suite.cpp)
+target_link_libraries(test_support PUBLIC test_servers Qt6::Test)
+target_compile_definitions(test_support PUBLIC KVBRIDGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Optimising the tests would take longer than running them.
+target_compile_options(test_support PUBLIC -O0)
+
+add_executable(kvtests
+    main.cpp
+    conformance/CallsTest.cpp
+    conformance/DifferentialTest.cpp
+    conformance/ManyKeysTest.cpp
+    conformance/MarketTest.cpp
+    conformance/ObserverTest.cpp
+    conformance/RandomCalls.cpp
+    conformance/TransactionsTest.cpp
+    core/CodecTest.cpp
+    core/CopyTest.cpp
+    core/PendingTest.cpp
+    core/StoreTest.cpp
+    local/FileTest.cpp
+    market/CommandLineTest.cpp
+    redis/AccessTest.cpp
+    redis/BatchTest.cpp
+    redis/ChaosTest.cpp
+    redis/CommitTest.cpp
+    redis/FrontTest.cpp
+    redis/LinkTest.cpp
+    redis/LiveTest.cpp
+    redis/ProtocolTest.cpp
+    redis/ReshardingTest.cpp
+    redis/TopologyTest.cpp
+)
+target_link_libraries(kvtests PRIVATE test_support market SQLite::SQLite3 QCoro6::Coro)
+target_compile_definitions(kvtests PRIVATE KVMARKET="$<TARGET_FILE:kvmarket>")
+add_dependencies(kvtests kvmarket)
+if(NOT CMAKE_UNITY_BUILD)
+    target_precompile_headers(kvtests PRIVATE support/Suite.h)
+endif()
+
+function(add_suites label)
+    foreach(suite IN LISTS ARGN)
+        add_test(NAME ${suite} COMMAND kvtests ${suite})
+        set_tests_properties(${suite} PROPERTIES LABELS ${label} TIMEOUT 600)
+    endforeach()
+endfunction()
+add_suites(conformance calls many-keys transactions observers market)
+add_suites(core chaos commits resharding live topology links fronts access batches protocol
+                differential files pending store codecs copy command-line)
+
+# Qt has two event dispatchers on Linux, which order timers and sockets differently.
+foreach(suite pending store batches calls)
+    add_test(NAME ${suite}-without-glib COMMAND kvtests ${suite})
+    set_tests_properties(${suite}-without-glib PROPERTIES ENVIRONMENT QT_NO_GLIB=1)
+endforeach()
+
+if(TARGET market_gui)
+    add_executable(kvwindowtests market/WindowTest.cpp)
+    target_link_libraries(kvwindowtests PRIVATE test_support market_gui)
+    add_test(NAME window COMMAND kvwindowtests -platform offscreen)
+endif()

@@ -1,0 +1,86 @@
+#include "support/Suite.h"
+
+#include <QtCore/QJsonArray>
+#include <QtCore/QJsonDocument>
+#include <QtCore/QJsonObject>
+#include <QtCore/QPoint>
+#include <QtCore/QScopeGuard>
+
+namespace test {
+namespace {
+
+template<class T>
+QByteArray encoded(const T &value)
+{
+    return kv::Result<QByteArray>(kv::Codec<T>::encode(value)).value();
+}
+
+template<class T>
+bool comesBack(const T &value)
+{
+    const kv::Result<T> decoded = kv::Codec<T>::decode(encoded(value));
+    return decoded.ok() && decoded.value() == value;
+}
+
+template<class T>
+bool isRefused(const QByteArray &bytes)
+{
+    return !kv::Codec<T>::decode(bytes).ok();
+}
+
+} // namespace
+
+class CodecTest : public QObject
+{
+    Q_OBJECT
+
+private Q_SLOTS:
+    void numbersAreDecimalTextInAnyLocale()
+    {
+        const auto restore = qScopeGuard([] { QLocale::setDefault(QLocale::c()); });
+        QLocale::setDefault(QLocale(QLocale::German));
+        QCOMPARE(encoded(1234567), "1234567");
+        QCOMPARE(encoded(1234.5), "1234.5");
+        QCOMPARE(encoded(true), "true");
+        QVERIFY(comesBack(0.1) && comesBack(1e300) && comesBack(0.1F));
+        QVERIFY(comesBack(std::numeric_limits<quint64>::max()));
+        QVERIFY(isRefused<double>("1234,5"));
+    }
+
+    void whatDoesNotDecodeIsAnError()
+    {
+        QVERIFY(isRefused<int>("") && isRefused<int>("12x") && isRefused<int>("2147483648"));
+        QVERIFY(isRefused<quint8>("256") && isRefused<unsigned>("-1"));
+        QVERIFY(isRefused<bool>("maybe") && isRefused<QString>("\xff"));
+        QVERIFY(isRefused<QString>("cut \xd0") && isRefused<QDateTime>("yesterday"));
+        QVERIFY(isRefused<QJsonObject>("[1]") && isRefused<QJsonArray>("[1"));
+        QVERIFY(isRefused<QJsonValue>("1,2") && isRefused<QJsonValue>(""));
+        QVERIFY(isRefused<QVariant>(encoded(QVariant(QPoint(1, 2))).chopped(1)));
+        QVERIFY(!kv::Codec<QJsonValue>::encode(std::nan("")).ok());
+    }
+
+    void textTimesAndJsonComeBack()
+    {
+        QVERIFY(comesBack(u"\uFEFFa\0ключ \U0001F480"_s));
+        const QDateTime time = QDateTime::fromMSecsSinceEpoch(123).toOffsetFromUtc(3600);
+        QCOMPARE(encoded(time), "1970-01-01T01:00:00.123+01:00");
+        QVERIFY(comesBack(time));
+        const QJsonObject object{{"big", (qint64(1) << 53) + 1}, {"list", QJsonArray{1, "x"}}};
+        QVERIFY(comesBack(object) && comesBack(QJsonDocument(object)));
+        QVERIFY(comesBack(QJsonValue("text")) && comesBack(QJsonValue()));
+    }
+
+    void anIntegerVariantCanBeIncremented()
+    {
+        kv::Store store(QUrl("memory:"));
+        store.put("n", QVariant(41));
+        QCOMPARE(must(store.increment("n")), 42);
+        QVERIFY(must(store.get<QVariant>("n")) == QVariant(42));
+    }
+};
+
+const bool hasCodecs = addSuite<CodecTest>("codecs");
+
+} // namespace test
+
+#include "CodecTest.moc"

@@ -1,0 +1,178 @@
+#include "support/Server.h"
+#include "support/Suite.h"
+
+#include <KvBridge/Keys.h>
+
+#include <QtCore/QThread>
+#include <QtCore/QTimer>
+
+namespace test {
+namespace {
+
+// Ends in the way that its second argument names, with a write under way.
+int writeAndEnd(const QStringList &arguments)
+{
+    const QUrl url(arguments[0]);
+    const QString &way = arguments[1];
+    if (way == u"scope") {
+        kv::Store(url).put(way, 1);
+        return 0;
+    }
+    static auto *const neverDeleted = new kv::Store(url);
+    if (way == u"leak") {
+        neverDeleted->put(way, 1);
+        return 0;
+    }
+    QTimer::singleShot(0, [&] {
+        neverDeleted->put(way, 1);
+        QCoreApplication::quit();
+    });
+    std::_Exit(QCoreApplication::exec());
+}
+
+const bool hasWriteAndEnd = addProgram("write-and-end", writeAndEnd);
+
+} // namespace
+
+/// Opening and ending a Store.
+class StoreTest : public QObject
+{
+    Q_OBJECT
+
+private Q_SLOTS:
+    void aBadUrlNamesItsCause_data()
+    {
+        QTest::addColumn<QString>("words");
+        const QList<std::pair<const char *, const char *>> cases{
+            {"", "no scheme"},
+            {"app.db", "no scheme"},
+            {"mongo://localhost", "'mongo'; valid schemes are memory, sqlite, redis"},
+            {"redis://localhost:99999", "port"},
+            {"redis://", "needs a host"},
+            {"redis://localhost/zero", "database number"},
+            {"redis://localhost?timout=5", "\"timout\"; valid options are prefix, timeout"},
+            {"redis://localhost?timeout=soon", "'timeout' must be a whole number"},
+            {"redis://localhost?timeout=1&timeout=2", "given twice"},
+            {"redis://localhost?commit=lua", "script or watch"},
+            {"redis://localhost?node=a:b:c", "host:port"},
+            {"redis://localhost?map=a:1", "ANNOUNCED=REACHABLE"},
+            {"redis://localhost?cache=1&protocol=2", "RESP3"},
+            {"redis+sentinel://localhost", "master=NAME"},
+            {"redis+unix://localhost", "redis+unix:///path"},
+            {"sqlite://localhost/app.db", "sqlite:///absolute"},
+            {"sqlite:", "name a file"},
+            {"sqlite:app.db?batch=5", "\"batch\""},
+            {"memory:name", "takes no name"},
+            {"redis://:hunter2@localhost:x", "invalid"},
+            {"redis://:hunter2#x@localhost", "%23"},
+            {"redis://user:1/hunter2@localhost", "%2F"},
+            {"redis://user:1?hunter2@localhost", "%3F"},
+        };
+        for (const auto &[url, words] : cases)
+            QTest::newRow(url) << words;
+    }
+
+    void aBadUrlNamesItsCause()
+    {
+        QFETCH(QString, words);
+        kv::Store store(QUrl(QString::fromUtf8(QTest::currentDataTag())));
+        QCOMPARE(store.state(), kv::State::Failed);
+        const QString message = errorOf(store.get("k")).message;
+        QVERIFY2(message.contains(words) && !message.contains("hunter2"), qPrintable(message));
+        QCOMPARE(store.lastError().value_or(kv::Error()).message, message);
+        QCOMPARE(errorOf(store.keys()).message, message);
+    }
+
+    void optionsIgnoreCaseAndSpacesButAPrefixIsBytes()
+    {
+        kv::Store store(QUrl("MEMORY:?Slots= STRICT &TIMEOUT= 100&prefix=%FF+z"));
+        VERIFY_FAILS(store.transact([](kv::Transaction &tx) { tx.removeMany({"a", "b"}); }),
+                     ErrorCode::CrossSlot, "\\xFF+za");
+    }
+
+    void slotsAreRedisSlots()
+    {
+        const QList<std::pair<QByteArray, int>> vectors{
+            {"", 0},         {"123456789", 12739},    {"{}", 15257},
+            {"A}B{C", 7939}, {"foo{}{bar}", 8363},    {"foo{{bar}}zap", 4015},
+            {"a{}b", 13694}, {"foo{bar}{zap}", 5061}, {"{user1000}.following", 3443},
+            {"ключ", 10303}, {"键", 16043},           {"\U0001F480", 9284},
+        };
+        for (const auto &[key, slot] : vectors)
+            QCOMPARE(kv::hashSlot(key), slot);
+    }
+
+    void theStateIsANotifyingProperty()
+    {
+        kv::Store store(QUrl("memory:"));
+        QList<kv::State> states{store.state()};
+        connect(&store, &kv::Store::stateChanged, [&](kv::State state) { states.append(state); });
+        must(store.put("k", 1));
+        must(store.close());
+        VERIFY_FAILS(store.get("k"), ErrorCode::Unavailable, "ended");
+        QCOMPARE(states, (QList{kv::State::Connecting, kv::State::Ready, kv::State::Closed}));
+        QCOMPARE(store.property("state").value<kv::State>(), kv::State::Closed);
+    }
+
+    void aCallFromAnotherThreadIsDiagnosed()
+    {
+        kv::Store store(QUrl("memory:"));
+        QTest::ignoreMessage(QtCriticalMsg, QRegularExpression("thread other than"));
+        kv::Error error;
+        const std::unique_ptr<QThread> thread(
+            QThread::create([&] { error = errorOf(store.put("k", 1)); }));
+        thread->start();
+        thread->wait();
+        QCOMPARE(error.code, ErrorCode::InvalidArgument);
+        QVERIFY(!must(store.contains("k")));
+    }
+
+    void writesSurviveEveryWayOfEnding()
+    {
+        const Server server;
+        for (const QString &url : {server.url().toString(), "sqlite:" + server.path("a.db")}) {
+            for (const QString &way : {u"scope"_s, u"leak"_s, u"quit"_s}) {
+                QCOMPARE(QProcess::execute(QCoreApplication::applicationFilePath(),
+                                           {"write-and-end", url, way}),
+                         0);
+                kv::Store reader{QUrl(url)};
+                QCOMPARE(must(reader.get(way)), Value("1"));
+            }
+        }
+    }
+
+    void closeReportsWhatItCouldNotWrite()
+    {
+        const Port nobody;
+        kv::Store store(QUrl("redis://" + nobody.address() + "?timeout=100"));
+        store.put("k", 1).then([](const auto &) {});
+        VERIFY_FAILS(store.close(), ErrorCode::Unavailable, "1 write(s) failed");
+    }
+
+    void theQueueIsBoundedAndSaysWhenItHasRoom()
+    {
+        kv::Store store(QUrl("memory:?queue=1"));
+        const QByteArray value(400'000, 'x');
+        store.put("a", value);
+        store.put("b", value);
+        kv::Pending<void> excess = store.put("c", value);
+        QVERIFY(store.statistics().queuedBytes <= 1 << 20);
+        must(store.ready());
+        VERIFY_FAILS(std::move(excess), ErrorCode::Overloaded, "1 MiB");
+        must(store.put("c", value));
+    }
+
+    void whatNoLocalStoreCanDoIsRefused()
+    {
+        kv::Store store(QUrl("memory:?queue=2048"));
+        const QByteArray huge((512 << 20) + 1, Qt::Uninitialized);
+        VERIFY_FAILS(store.put("k", huge), ErrorCode::InvalidArgument, "512 MiB");
+        VERIFY_FAILS(store.execute({"PING"}), ErrorCode::Unsupported, "Redis commands");
+    }
+};
+
+const bool hasStore = addSuite<StoreTest>("store");
+
+} // namespace test
+
+#include "StoreTest.moc"

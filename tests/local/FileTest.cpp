@@ -1,0 +1,321 @@
+#include "support/Bodies.h"
+#include "support/SqliteFile.h"
+#include "support/Suite.h"
+
+#include <QtCore/QPoint>
+#include <QtCore/QProcess>
+#include <QtCore/QRandomGenerator>
+#include <QtCore/QTemporaryDir>
+#include <QtCore/QThread>
+#include <QtCore/QTimer>
+
+#include <csignal>
+#include <sys/resource.h>
+#include <unistd.h>
+
+namespace test {
+namespace {
+
+QVariantList typedSamples()
+{
+    return {false,
+            u"false"_s,
+            0,
+            u"0"_s,
+            (qint64(1) << 53) + 1,
+            qint64(1),
+            1.0,
+            0.5,
+            QString(),
+            QStringList(),
+            QStringList{"one"},
+            "\xff"_ba,
+            "ascii"_ba,
+            QPoint(1, 2),
+            QVariant(),
+            QVariantMap{{"k", 1}}};
+}
+
+// Each of these is a process of its own, given a URL.
+int putTypedSamples(const QStringList &arguments)
+{
+    kv::Store store{QUrl(arguments[0])};
+    for (int index = 0; const QVariant &sample : typedSamples())
+        store.put(QByteArray::number(index++), sample);
+    return store.close().wait().ok() ? 0 : 1;
+}
+
+int countWithoutEnd(const QStringList &arguments)
+{
+    kv::Store store{QUrl(arguments[0])};
+    while (store.transact(incrementAll, QByteArrayList{"a", "b"}).wait().ok())
+        QTextStream(stdout) << '.';
+    return 1;
+}
+
+int addOneThousandTimes(const QStringList &arguments)
+{
+    kv::Store store{QUrl(arguments[0])};
+    for (int count = 0; count < 1000; ++count) {
+        if (!store.transact(readAndAddOne, "n").wait().ok())
+            return 1;
+    }
+    return 0;
+}
+
+// Prints how two writes and a read end, without privileges or with room for only 1 MiB.
+int writeUnderHandicap(const QStringList &arguments)
+{
+    // The plugin may lie where an unprivileged user cannot load it.
+    kv::Store(QUrl("memory:")).flush().wait().value();
+    const rlimit room{1 << 20, 1 << 20};
+    if (arguments[1] == u"full") {
+        if (std::signal(SIGXFSZ, SIG_IGN) == SIG_ERR || setrlimit(RLIMIT_FSIZE, &room) != 0)
+            return 1;
+    } else if (geteuid() == 0 && seteuid(65534) != 0) {
+        return 1;
+    }
+    {
+        kv::Store store{QUrl(arguments[0])};
+        kv::Pending<void> large = store.put("k", QByteArray(2 << 20, 'x'));
+        const bool isSmallWritten = store.put("small", 1).wait().ok();
+        QTextStream(stdout) << large.wait().error().toString() << ' ' << isSmallWritten << ' '
+                            << store.get("k").wait().value().value_or("");
+    }
+    return getuid() == 0 ? seteuid(0) : 0;
+}
+
+const bool hasFilePrograms = addProgram("put-typed-samples", putTypedSamples)
+                             && addProgram("count-without-end", countWithoutEnd)
+                             && addProgram("add-one-thousand-times", addOneThousandTimes)
+                             && addProgram("write-under-handicap", writeUnderHandicap);
+
+} // namespace
+
+/// What is particular to `sqlite:`.
+class FileTest : public QObject
+{
+    Q_OBJECT
+    std::unique_ptr<QTemporaryDir> m_folder;
+    QString m_path;
+
+    [[nodiscard]] QUrl url(const QString &query = {}) const { return {"sqlite:" + m_path + query}; }
+
+    void start(QProcess &process, const QString &program, const QStringList &more = {}) const
+    {
+        process.setProcessChannelMode(QProcess::ForwardedErrorChannel);
+        process.start(QCoreApplication::applicationFilePath(),
+                      QStringList{program, url().toString()} + more);
+    }
+
+    [[nodiscard]] QByteArray outputOf(const QString &program, const QStringList &more = {}) const
+    {
+        QProcess process;
+        start(process, program, more);
+        process.waitForFinished();
+        return process.exitCode() == 0 ? process.readAll() : "it failed"_ba;
+    }
+
+    void verifyRefusedAndUntouched(const QString &words) const
+    {
+        const QByteArray before = contentsOf(m_path);
+        {
+            kv::Store store(url());
+            VERIFY_FAILS(store.put("k", "new"), ErrorCode::Storage, words);
+        }
+        QCOMPARE(contentsOf(m_path), before);
+    }
+
+private Q_SLOTS:
+    void init()
+    {
+        m_folder = std::make_unique<QTemporaryDir>();
+        m_path = m_folder->filePath("a store.db");
+    }
+
+    void theCallsOfOneTurnShareOneCommit()
+    {
+        kv::Store store(url());
+        for (const QByteArray &key : numbered("k", 5000))
+            store.put(key, 1);
+        must(store.flush());
+        QCOMPARE(SqliteFile(m_path).ask("SELECT count(*) FROM changes"), "1");
+    }
+
+    void aKilledWriterLosesNoAcknowledgedWrite()
+    {
+        QRandomGenerator random(3);
+        qint64 before = 0;
+        for (int round = 0; round < 12; ++round) {
+            QProcess writer;
+            start(writer, "count-without-end");
+            for (const int wanted = random.bounded(60); writer.bytesAvailable() < wanted;)
+                QVERIFY(writer.waitForReadyRead());
+            writer.kill();
+            writer.waitForFinished();
+            kv::Store store(url("?timeout=1000"));
+            const qint64 a = must(store.get<qint64>("a")).value_or(0);
+            QCOMPARE(must(store.get<qint64>("b")).value_or(0), a);
+            const qint64 unacknowledged = a - std::exchange(before, a) - writer.readAll().size();
+            QVERIFY(unacknowledged == 0 || unacknowledged == 1);
+        }
+    }
+
+    void twoProcessesLoseNoUpdate()
+    {
+        std::array<QProcess, 2> processes;
+        for (QProcess &process : processes)
+            start(process, "add-one-thousand-times");
+        for (QProcess &process : processes)
+            QVERIFY(process.waitForFinished(120'000) && process.exitCode() == 0);
+        kv::Store store(url());
+        QCOMPARE(must(store.get("n")), Value("2000"));
+    }
+
+    void fourThreadsShareOneFile()
+    {
+        std::vector<std::unique_ptr<QThread>> threads;
+        std::atomic<int> failures = 0;
+        while (threads.size() < 4) {
+            threads.emplace_back(QThread::create([&] {
+                kv::Store store(url());
+                for (int count = 0; count < 1000; ++count)
+                    failures += store.increment("n").wait().ok() ? 0 : 1;
+            }));
+            threads.back()->start();
+        }
+        for (const auto &thread : threads)
+            thread->wait();
+        QCOMPARE(failures, 0);
+        kv::Store store(url());
+        QCOMPARE(must(store.get("n")), Value("4000"));
+    }
+
+    void aLockedFileHoldsUpNoEventLoop()
+    {
+        kv::Store store(url("?timeout=300"));
+        must(store.put("k", "old"));
+        const SqliteFile holder(m_path);
+        QCOMPARE(holder.ask("BEGIN IMMEDIATE"), "");
+        int ticks = 0;
+        QTimer ticker;
+        ticker.callOnTimeout([&] { ++ticks; });
+        ticker.start(10ms);
+        VERIFY_FAILS(store.put("k", "lost"), ErrorCode::Unavailable, "locked for 300 ms");
+        QVERIFY(ticks > 2);
+        QCOMPARE(must(store.get("k")), Value("old"));
+
+        kv::Store patient(url());
+        kv::Pending<void> waiting = patient.put("k", "new");
+        QVERIFY(eventually([&, before = ticks] { return ticks > before + 2; }));
+        QCOMPARE(holder.ask("COMMIT"), "");
+        must(std::move(waiting));
+    }
+
+    void aFullDiskFailsOnlyTheCallThatDoesNotFit()
+    {
+        kv::Store(url()).put("k", "old");
+        const QByteArray output = outputOf("write-under-handicap", {"full"});
+        QVERIFY2(output.startsWith("Storage") && output.endsWith("limit is reached 1 old"), output);
+    }
+
+    void aReadOnlyFileCanStillBeRead()
+    {
+        kv::Store(url()).put("k", "old");
+        QFile::setPermissions(m_path, QFile::Permissions(0x4444));
+        QFile::setPermissions(m_folder->path(), QFile::Permissions(0x7777));
+        const QByteArray output = outputOf("write-under-handicap", {"unprivileged"});
+        QVERIFY2(output.endsWith("read-only 0 old"), output);
+    }
+
+    void anotherProgramsFileIsLeftAlone()
+    {
+        QCOMPARE(SqliteFile(m_path).ask("CREATE TABLE theirs(x)"), "");
+        verifyRefusedAndUntouched("another program");
+        for (const QByteArray &text : {"x"_ba, "[General]\nkey=value\n"_ba.repeated(100)}) {
+            writeFile(m_path, text);
+            verifyRefusedAndUntouched("not a KvBridge store");
+        }
+    }
+
+    void aNewerFormatIsLeftAlone()
+    {
+        kv::Store(url()).put("k", "old");
+        QCOMPARE(SqliteFile(m_path).ask("PRAGMA user_version = 2"), "");
+        verifyRefusedAndUntouched("format version 2");
+    }
+
+    void aDamagedFileIsLeftAlone()
+    {
+        kv::Store(url()).putMany(selfValued(numbered("k", 1000)));
+        const QByteArray whole = contentsOf(m_path);
+        writeFile(m_path, whole.first(4096).leftJustified(whole.size(), '\xaa'));
+        verifyRefusedAndUntouched("damaged");
+    }
+
+    void aMissingFolderIsNamedAndWaitedFor()
+    {
+        m_path = m_folder->filePath("later/store.db");
+        kv::Store store(url());
+        VERIFY_FAILS(store.put("k", 1), ErrorCode::Storage, "later/store.db");
+        QVERIFY(QDir(m_folder->path()).mkdir("later"));
+        must(store.put("k", 1));
+    }
+
+    void variantsKeepTheirTypesForANewProcess()
+    {
+        QCOMPARE(outputOf("put-typed-samples"), "");
+        kv::Store store(url());
+        for (int index = 0; const QVariant &sample : typedSamples()) {
+            const QVariant read =
+                must(store.get<QVariant>(QByteArray::number(index++))).value_or(9);
+            QCOMPARE(read, sample);
+            QCOMPARE(read.typeId(), sample.typeId());
+        }
+    }
+
+    void expiredKeysAreReclaimedUnasked()
+    {
+        kv::Store store(url());
+        store.hashPutMany("h", selfValued(numbered("f", 100)));
+        store.expire("h", 10ms);
+        must(store.put("k", 1, 10ms));
+        const SqliteFile file(m_path);
+        QVERIFY(eventually([&] {
+            return file.ask("SELECT (SELECT count(*) FROM keys) + count(*) FROM members") == "0";
+        }));
+    }
+
+    void theChangeLogIsBounded()
+    {
+        kv::Store store(url());
+        for (int round = 0; round < 40; ++round)
+            must(store.put(QByteArray(300'000, 'k'), round));
+        QVERIFY(SqliteFile(m_path).ask("SELECT sum(length(keys)) FROM changes").toInt() < 5 << 20);
+    }
+
+    void aStoredFileOfFormatOneOpensWhole()
+    {
+        writeFile(m_path, contentsOf(KVBRIDGE_SOURCE_DIR "/tests/data/format-1.db"));
+        kv::Store store(url());
+        QCOMPARE(sorted(must(store.keys())),
+                 (QByteArrayList{"", "hash", "lasting", "set", "sorted", "variant", "\xff\0"_ba}));
+        QCOMPARE(must(store.getMany({"", "\xff\0"_ba, "lasting"})),
+                 (QList<Value>{"", "\0\x01"_ba, "41"}));
+        QVERIFY(must(store.timeToLive("lasting")).remaining() > std::chrono::years(500));
+        QVERIFY(must(store.get<QVariant>("variant")) == QVariant(QStringList{"a", "b"}));
+        QCOMPARE(must(store.hashGetAll("hash")),
+                 (QHash<QByteArray, QByteArray>{{"name", "Frank"}, {"empty", ""}}));
+        QCOMPARE(must(store.setMembers("set")), (QSet<QByteArray>{"a", "b"}));
+        QCOMPARE(must(store.sortedRange("sorted", 0, -1)),
+                 (QList<kv::ScoredMember>{{"low", -qInf()}, {"tenth", 0.1}}));
+        QCOMPARE(must(store.sortedSize("sorted")), 2);
+        QCOMPARE(must(store.increment("lasting")), 42);
+    }
+};
+
+const bool hasFiles = addSuite<FileTest>("files");
+
+} // namespace test
+
+#include "FileTest.moc"

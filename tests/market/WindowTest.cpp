@@ -1,0 +1,165 @@
+#include "gui/MarketWindow.h"
+#include "market/Story.h"
+#include "support/Cluster.h"
+#include "support/Suite.h"
+
+#include <QtTest/QAbstractItemModelTester>
+#include <QtWidgets/QApplication>
+#include <QtWidgets/QComboBox>
+#include <QtWidgets/QDoubleSpinBox>
+#include <QtWidgets/QLabel>
+#include <QtWidgets/QLineEdit>
+#include <QtWidgets/QListWidget>
+#include <QtWidgets/QPushButton>
+#include <QtWidgets/QTableView>
+
+namespace test {
+namespace {
+
+/// The real window, worked with the mouse and the keyboard.
+struct Screen
+{
+    explicit Screen(const QString &url) : window(url, market::Schema::defaultPrefix)
+    {
+        window.show();
+    }
+
+    template<class Widget>
+    Widget *part(const char *name) const
+    {
+        return window.findChild<Widget *>(name);
+    }
+    [[nodiscard]] QAbstractItemModel &listings() const
+    {
+        return *part<QTableView>("listings")->model();
+    }
+    [[nodiscard]] QString cell(int row, int column) const
+    {
+        return listings().index(row, column).data().toString();
+    }
+
+    [[nodiscard]] bool shows(const char *label, const QString &words) const
+    {
+        return eventually([&] { return part<QLabel>(label)->text().contains(words); });
+    }
+
+    [[nodiscard]] bool lists(int rows) const
+    {
+        return eventually([&] { return listings().rowCount() == rows; });
+    }
+
+    void press(const char *button) const
+    {
+        QTest::mouseClick(part<QPushButton>(button), Qt::LeftButton);
+    }
+
+    void choose(const char *view, int row) const
+    {
+        const auto *items = part<QAbstractItemView>(view);
+        QTest::mouseClick(items->viewport(), Qt::LeftButton, {},
+                          items->visualRect(items->model()->index(row, 0)).center());
+    }
+
+    market::gui::MarketWindow window;
+};
+
+} // namespace
+
+class WindowTest : public QObject
+{
+    Q_OBJECT
+    Cluster m_cluster;
+
+private Q_SLOTS:
+    void aTradeInOneWindowAppearsInTheOther_data()
+    {
+        QTest::addColumn<QString>("url");
+        QTest::newRow("file") << "sqlite:" + m_cluster.node(0).path("market.db");
+        QTest::newRow("cluster") << m_cluster.url().toString();
+    }
+
+    void aTradeInOneWindowAppearsInTheOther()
+    {
+        QFETCH(QString, url);
+        Screen frank(url);
+        const Screen bill(url);
+        const QAbstractItemModelTester tester(&bill.listings());
+        QVERIFY(
+            must(market::playStory(frank.window.live().market(), [](const QString &) {})).isDone());
+        QVERIFY(frank.shows("state", "Connected") && frank.shows("funds", "197.00"));
+        QVERIFY(eventually([&] { return bill.part<QComboBox>("user")->count() == 2; }));
+        QTest::keyClick(bill.part<QComboBox>("user"), Qt::Key_Down);
+        QVERIFY(eventually([&] { return bill.part<QListWidget>("inventory")->count() == 1; }));
+
+        bill.choose("inventory", 0);
+        bill.press("list");
+        QVERIFY(frank.lists(1));
+        QCOMPARE(frank.cell(0, 0) + frank.cell(0, 1) + frank.cell(0, 2), "ItemM00210.00");
+        frank.choose("listings", 0);
+        frank.press("buy");
+        QVERIFY(frank.shows("message", "You bought ItemM for 10.00."));
+        QVERIFY(bill.lists(0) && bill.shows("funds", "10.00") && frank.shows("funds", "187.00"));
+
+        frank.choose("inventory", 0);
+        frank.part<QDoubleSpinBox>("price")->setValue(10.01);
+        frank.press("list");
+        QVERIFY(bill.lists(1) && frank.lists(1));
+        bill.choose("listings", 0);
+        bill.press("buy");
+        QVERIFY(bill.shows("message", "Too little money"));
+        frank.choose("listings", 0);
+        frank.press("cancel");
+        QVERIFY(bill.lists(0));
+    }
+
+    void theUrlBoxSwapsTheBackendUnderRunningTraders()
+    {
+        const Screen screen("memory:");
+        screen.press("trade");
+        QVERIFY(screen.shows("rate", "trades a second"));
+        QVERIFY(eventually([&] { return screen.listings().rowCount() > 0; }));
+        const auto open = [&](const QString &url) {
+            screen.part<QLineEdit>("url")->clear();
+            QTest::keyClicks(screen.part<QLineEdit>("url"), url);
+            QTest::keyClick(screen.part<QLineEdit>("url"), Qt::Key_Return);
+        };
+        open("nothing:");
+        QVERIFY(screen.shows("state", "Not open") && screen.shows("message", "'nothing'"));
+        open(m_cluster.url("prefix=swapped:").toString());
+        QVERIFY(screen.shows("state", "Connected"));
+        QCOMPARE(screen.listings().rowCount(), 0);
+        for (const QLabel *label :
+             screen.window.findChildren<QLabel *>(QRegularExpression("^[a-z]+$")))
+            QCOMPARE(label->textFormat(), Qt::PlainText);
+    }
+
+    void aHugeMarketIsPagedAndOutlastsARestart()
+    {
+        Server server;
+        server.ask({"EVAL",
+                    "for i = 1, 100000 do redis.call('ZADD', '{market}:market:', i, '<b>' .. i .. "
+                    "'_s') end",
+                    "0"});
+        server.ask({"SAVE"});
+        const Screen screen(server.url().toString());
+        QVERIFY(screen.lists(100'000));
+        screen.part<QTableView>("listings")->scrollToBottom();
+        QVERIFY(eventually([&] { return screen.cell(99'999, 0) == "<b>100000"; }));
+        QVERIFY(server.info("total_net_output_bytes").toInt() < 200'000);
+
+        server.kill();
+        QVERIFY(screen.shows("state", "Reconnecting"));
+        screen.part<QTableView>("listings")->scrollToTop();
+        server.restart();
+        QVERIFY(eventually(
+            [&] { return server.ask({"ZPOPMIN", "{market}:market:"}).items().size() == 2; }));
+        QVERIFY(screen.shows("state", "Connected") && screen.lists(99'999));
+        QVERIFY(eventually([&] { return screen.cell(0, 0) == "<b>2"; }));
+    }
+};
+
+} // namespace test
+
+QTEST_MAIN(test::WindowTest)
+
+#include "WindowTest.moc"

@@ -1,0 +1,82 @@
+#!/usr/bin/env bash
+# check.sh WAY SOURCE BUILD: takes KvBridge into a project outside its tree, in one of these ways.
+set -euo pipefail
+source=$2
+build=$3
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+# make_project FOLDER SOURCE SETTING...
+make_project() {
+    cmake -B "$1" -S "$2" -G Ninja -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
+        -DCMAKE_BUILD_TYPE=None -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "${@:3}"
+    cmake --build "$1"
+}
+
+# expect PATTERN COMMAND...
+expect() {
+    local output
+    output=$("${@:2}" 2>&1) || true
+    [[ $output == $1 ]] || { printf '%s gave:\n%s\nand not:\n%s\n' "${*:2}" "$output" "$1"; exit 1; }
+}
+
+# The socket does not exist, so the Redis plugin shows itself by its error.
+nowhere="redis+unix://$work/none?timeout=50"
+expect_both_plugins() {
+    expect $'42\nUnavailable: no progress*' "$1" memory: "$nowhere"
+}
+
+installed() {
+    cmake --install "$build" --prefix "$work/first place"
+    mv "first place" moved
+    expect '*Bill (002) has 0.00 and ItemM*' moved/bin/kvmarket --store sqlite:market.db demo
+    make_project app "$source/tests/packaging/consumer" -DCMAKE_PREFIX_PATH="$work/moved"
+    expect_both_plugins app/consumer
+
+    local library=(moved/lib*/libKvBridge.so) plugins=(moved/lib*/kvbridge)
+    expect '*soname: ?libKvBridge.so.0.1?*' readelf -d "$library"
+    expect '' sh -c "nm -DC --defined-only $library | grep kv::detail::Session::"
+    expect '' sh -c "readelf -d $library $plugins/*redis* | grep NEEDED | grep -iE 'sqlite|Qt6(Gui|Sql|Widgets)'"
+
+    make_project backend "$source/tests/packaging/backend" -DCMAKE_PREFIX_PATH="$work/moved"
+    export KVBRIDGE_TEST_URL=strings: KVBRIDGE_TEST_PLUGINS=$work/backend
+    "$build/bin/kvtests" calls callsOnAKeyKeepTheirOrder
+    "$build/bin/kvtests" many-keys getManyKeepsTheOrderAsked patternsFollowRedis scansSeeEarlierCallsAndComeInPages
+    "$build/bin/kvtests" transactions twoHundredContendersAllCommit largeTransactionsWorkUpToALimit
+    expect '*Unsupported: strings:*' "$build/bin/kvtests" calls sets
+
+    rm "$plugins"/*redis*
+    expect "Unsupported: no plugin serves*memory, sqlite*looked in*moved*" app/consumer "$nowhere"
+}
+
+packages() {
+    cpack --config "$build/CPackConfig.cmake" -B .
+    expect '*libqt6core6*' dpkg-deb --field ./*.deb Depends
+    dpkg-deb --extract ./*.deb deb
+    mkdir archive && tar -xf ./*.tar.gz -C archive --strip-components=1
+    for prefix in deb/usr archive; do
+        make_project "app-${prefix%/*}" "$source/tests/packaging/consumer" -DCMAKE_PREFIX_PATH="$work/$prefix"
+        expect_both_plugins "app-${prefix%/*}/consumer"
+    done
+}
+
+fetched() {
+    git init -qb main repository
+    cp -r "$source"/{CMakeLists.txt,cmake,interfaces,plugin} repository
+    git -C repository add .
+    git -C repository -c user.name=test -c user.email=test@localhost commit -qm copy
+    make_project app "$source/tests/packaging/consumer" -DFETCH="file://$work/repository" -DKVBRIDGE_LOCAL_PLUGIN=OFF
+    expect $'Unsupported*schemes are redis*\nUnavailable: no progress*' app/consumer memory: "$nowhere"
+    expect '' grep -e ' -W' app/compile_commands.json
+}
+
+static() {
+    make_project library "$source" -DBUILD_SHARED_LIBS=OFF -DKVBRIDGE_EXAMPLE=OFF
+    cmake --install library --prefix "$work/static"
+    make_project app "$source/tests/packaging/consumer" -DCMAKE_PREFIX_PATH="$work/static"
+    rm -r library static
+    expect_both_plugins app/consumer
+}
+
+"$1"

@@ -1,0 +1,15 @@
+# Makes one C++ file of the samples in Markdown pages. Statements may use `store` and `this`.
+BEGIN {
+    split("KvBridge/Store.h KvBridge/Copy.h KvBridge/Observer.h KvBridge/Backend.h QtCore/QCoreApplication QtCore/QSettings QtCore/QPoint QtCore/QDebug QtCore/QDateTime", headers)
+    for (each in headers) print "#include <" headers[each] ">"
+    print "using namespace std::chrono_literals;"
+}
+/^```$/ && closing { print closing; closing = ""; next }
+closing { print; next }
+/^```c\+\+$/ { closing = "\n" }
+/^```cpp$/ {
+    print "struct Sample" NR " : QObject { kv::Pending<void> run(kv::Store &store); };"
+    print "kv::Pending<void> Sample" NR "::run(kv::Store &store) {{"
+    closing = "} co_return {}; }"
+}
+closing { print "#line " FNR + 1 " \"" FILENAME "\"" }

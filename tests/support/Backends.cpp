@@ -1,0 +1,58 @@
+#include "Backends.h"
+
+#include <QtCore/QUuid>
+
+namespace test {
+
+void EveryBackend::initTestCase_data()
+{
+    QTest::addColumn<QString>("backend");
+    QStringList rows{u"memory"_s, u"sqlite"_s, u"server"_s, u"server?protocol=2"_s, u"cluster"_s};
+    rows += m_moreRows;
+    for (const QString &row :
+         qEnvironmentVariableIsSet("KVBRIDGE_TEST_URL") ? QStringList(u"given"_s) : rows)
+        QTest::newRow(qPrintable(row)) << row;
+}
+
+QString EveryBackend::baseUrl(const QString &kind)
+{
+    if (kind == u"given")
+        return qEnvironmentVariable("KVBRIDGE_TEST_URL");
+    if (kind == u"server")
+        return (m_server ? *m_server : m_server.emplace()).url().toString();
+    if (kind == u"cluster")
+        return (m_cluster ? *m_cluster : m_cluster.emplace()).url().toString();
+    return kind == u"memory" ? u"memory:"_s : "sqlite:" + m_folder.filePath(u"store.db"_s);
+}
+
+void EveryBackend::init()
+{
+    QFETCH_GLOBAL(QString, backend);
+    m_url = baseUrl(backend.section('?', 0, 0));
+    m_url += (m_url.contains('?') ? '&' : '?') + backend.section('?', 1);
+    m_prefix = "test-" + QUuid::createUuid().toByteArray(QUuid::Id128).left(8) + ':';
+    m_store = openWithin({});
+    m_other = open();
+}
+
+void EveryBackend::cleanup()
+{
+    m_store->removeMatching("*").wait();
+    m_other.reset();
+    m_store.reset();
+}
+
+std::unique_ptr<kv::Store> EveryBackend::open(const QString &query)
+{
+    return m_url.startsWith(u"memory:") ? nullptr : openWithin({}, query);
+}
+
+std::unique_ptr<kv::Store> EveryBackend::openWithin(const QByteArray &prefix, const QString &query)
+{
+    kv::Options options;
+    options.pluginPaths.append(qEnvironmentVariable("KVBRIDGE_TEST_PLUGINS"));
+    return std::make_unique<kv::Store>(
+        QUrl(m_url + "&prefix=" + (m_prefix + prefix).toPercentEncoding() + '&' + query), options);
+}
+
+} // namespace test

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <KvBridge/Store.h>
+
+#include <QtTest/QSignalSpy>
+#include <QtTest/QTest>
+
+#include <source_location>
+
+namespace test {
+
+using namespace Qt::StringLiterals;
+using namespace std::chrono_literals;
+using kv::ErrorCode;
+using Value = std::optional<QByteArray>;
+using Place = std::source_location;
+
+/// Makes a Qt Test class runnable as `kvtests NAME`.
+bool addSuite(const char *name, std::unique_ptr<QObject> (*make)()) noexcept;
+template<class Suite>
+bool addSuite(const char *name) noexcept
+{
+    return addSuite(name, []() -> std::unique_ptr<QObject> { return std::make_unique<Suite>(); });
+}
+
+/// Makes a function runnable in another process, as `kvtests NAME ARGUMENT...`.
+bool addProgram(const char *name, int (*run)(const QStringList &arguments)) noexcept;
+
+int runNamed(QStringList arguments);
+
+/// A number from the environment, for longer runs than CI's.
+int setting(const char *name, int fallback);
+
+void fail(const QString &message, Place place);
+
+/// The call's value. If it fails so does the test, which goes on with a default.
+template<class T>
+T must(kv::Pending<T> call, Place place = Place::current())
+{
+    kv::Result<T> result = call.wait();
+    if (result.ok())
+        return std::move(result).value();
+    fail(result.error().toString(), place);
+    return T();
+}
+
+/// The call's error. If it succeeds, the test fails.
+template<class T>
+kv::Error errorOf(kv::Pending<T> call, Place place = Place::current())
+{
+    const kv::Result<T> result = call.wait();
+    if (!result.ok())
+        return result.error();
+    fail(u"the call succeeded"_s, place);
+    return {ErrorCode::Exception, {}};
+}
+
+/// Runs the event loop until `holds()`; false if that takes far too long.
+[[nodiscard]] bool eventually(const std::function<bool()> &holds,
+                              std::chrono::milliseconds patience = 30s);
+
+[[nodiscard]] inline bool becomesReady(const kv::Store &store)
+{
+    return eventually([&] { return store.state() == kv::State::Ready; });
+}
+
+/// One of the nodes' counts, summed.
+qint64 total(const kv::Store &store, qint64 kv::NodeStatus::*count);
+
+/// All that a cursor gives, with any repeats.
+template<class T>
+QList<T> drain(kv::Cursor<T> cursor, Place place = Place::current())
+{
+    QList<T> items;
+    while (!cursor.atEnd())
+        items += must(cursor.next(), place).items;
+    return items;
+}
+
+template<class T>
+QList<T> sorted(QList<T> items)
+{
+    std::sort(items.begin(), items.end());
+    return items;
+}
+
+/// `stem` followed by 0, 1, 2...
+QByteArrayList numbered(const QByteArray &stem, int count);
+/// Each key with itself as its value.
+QList<kv::Pair> selfValued(const QByteArrayList &keys);
+
+qsizetype openDescriptors();
+/// Both are fatal if they fail.
+QByteArray contentsOf(const QString &path);
+void writeFile(const QString &path, const QByteArray &contents);
+
+} // namespace test
+
+/// The call fails with that code, and a message that holds `words`.
+#define VERIFY_FAILS(call, expectedCode, words)                                                    \
+    do {                                                                                           \
+        const kv::Error actualError = test::errorOf(call);                                         \
+        QVERIFY2(actualError.code == (expectedCode) && actualError.message.contains(words),        \
+                 qPrintable(actualError.toString()));                                              \
+    } while (false)
+
+template<>
+inline char *QTest::toString(const test::Value &value)
+{
+    return value ? toString(*value) : qstrdup("absent");
+}
