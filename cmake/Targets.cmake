@@ -28,6 +28,10 @@ if(KVBRIDGE_STRICT)
     add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wold-style-cast
                         -Woverloaded-virtual -Wimplicit-fallthrough -Wno-sign-conversion -Werror)
 endif()
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC takes a source file that a unity build includes for a header.
+    add_compile_options(-Wno-subobject-linkage)
+endif()
 if(KVBRIDGE_SANITIZE)
     add_compile_options(-fsanitize=${KVBRIDGE_SANITIZE} -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)

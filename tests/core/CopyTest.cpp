@@ -136,6 +136,10 @@ private Q_SLOTS:
         QVERIFY(must(store.get<QVariant>("window/at")) == QVariant(QPoint(1, 2)));
         QVERIFY(must(store.get<QVariant>("window/recent")) == QVariant(QStringList{"a", "b"}));
         QCOMPARE(must(store.get("window/kept")), Value("mine"));
+
+        writeFile(path + "2", contentsOf(path) + "[unclosed\r\n");
+        VERIFY_FAILS(kv::importSettings(QSettings(path + "2", QSettings::IniFormat), store),
+                     ErrorCode::InvalidArgument, "app.ini2 are malformed");
     }
 };
 

@@ -5,6 +5,7 @@
 #include <KvBridge/Copy.h>
 
 #include <QtCore/QSettings>
+#include <QtCore/QTemporaryFile>
 
 namespace kv {
 
@@ -105,6 +106,20 @@ Pending<CopyReport> copyMatching(detail::CopyRoute route, QByteArray pattern, Pr
     co_return transfer.outcome(status, *route.to);
 }
 
+// Qt 6.4 reads an INI file that starts with a byte-order mark rightly, and yet calls it malformed.
+QSettings::Status statusOf(const QSettings &settings)
+{
+    constexpr QByteArrayView mark = "\xef\xbb\xbf";
+    QFile file(settings.fileName());
+    QTemporaryFile unmarked;
+    if (settings.status() != QSettings::FormatError || !file.open(QIODevice::ReadOnly)
+        || file.read(mark.size()) != mark || !unmarked.open() || unmarked.write(file.readAll()) < 0
+        || !unmarked.flush())
+        return settings.status();
+    const QSettings reread(unmarked.fileName(), settings.format());
+    return reread.allKeys().isEmpty() ? settings.status() : reread.status();
+}
+
 Pending<CopyReport> importValues(std::shared_ptr<Session> to, QHash<QByteArray, QVariant> values,
                                  CopyOptions options)
 {
@@ -143,9 +158,9 @@ Pending<CopyReport> importSettings(const QSettings &settings, Store &to, const C
     QHash<QByteArray, QVariant> values;
     for (const QString &key : settings.allKeys())
         values.insert(key.toUtf8(), settings.value(key));
-    if (settings.status() != QSettings::NoError) {
+    if (const QSettings::Status status = statusOf(settings); status != QSettings::NoError) {
         const QString problem =
-            settings.status() == QSettings::AccessError ? u"cannot be read"_s : u"are malformed"_s;
+            status == QSettings::AccessError ? u"cannot be read"_s : u"are malformed"_s;
         return Pending<CopyReport>::completed(
             Error(ErrorCode::InvalidArgument,
                   u"the settings in %1 %2"_s.arg(settings.fileName(), problem)));

@@ -77,7 +77,8 @@ bool Members::put(QByteArrayView member, QByteArrayView value, double score)
 {
     if (!m_row.exists())
         m_row = m_keys.addCollection(m_command.key, type());
-    const auto storedScore = type() == KeyType::SortedSet ? std::optional(score) : std::nullopt;
+    // SQLite binds NaN as NULL.
+    const double storedScore = type() == KeyType::SortedSet ? score : qQNaN();
     const auto storedValue = type() == KeyType::Hash ? std::optional(value) : std::nullopt;
     const auto run = [&](const char *sql) {
         return m_database.run(sql, storedScore, storedValue, m_row.id, member) > 0;

@@ -1,0 +1,245 @@
+#include "Peers.h"
+
+#include <hiredis/adapters/qt.h>
+#include <hiredis/hiredis.h>
+#include <hiredis/sds.h>
+#include <openssl/ssl.h>
+
+#include <thread>
+
+namespace bench {
+namespace {
+
+using Link = std::shared_ptr<redisContext>;
+using Answer =
+    std::unique_ptr<redisReply, decltype([](redisReply *reply) { freeReplyObject(reply); })>;
+
+// The packages lack hiredis's TLS library, so OpenSSL goes into the same hooks that it uses.
+bool addTls([[maybe_unused]] redisContext &link)
+{
+#if HIREDIS_MAJOR >= 1
+    static SSL_CTX *const settings = SSL_CTX_new(TLS_client_method());
+    static redisContextFuncs hooks = *link.funcs;
+    hooks.free_privctx = [](void *session) { SSL_free(static_cast<SSL *>(session)); };
+    hooks.read = [](redisContext *from, char *room, size_t size) -> ssize_t {
+        return SSL_read(static_cast<SSL *>(from->privctx), room, int(size));
+    };
+    hooks.write = [](redisContext *to) -> ssize_t {
+        return SSL_write(static_cast<SSL *>(to->privctx), to->obuf, int(sdslen(to->obuf)));
+    };
+    SSL *session = SSL_new(settings);
+    link.privctx = session;
+    link.funcs = &hooks;
+    return SSL_set_fd(session, link.fd) == 1 && SSL_connect(session) == 1;
+#else
+    return false;
+#endif
+}
+
+Link connectTo(quint16 port)
+{
+    Link link(redisConnect("127.0.0.1", port), redisFree);
+    check(link->err == 0);
+    link->reader->maxbuf = 0; // Keeps its buffer between pipelines.
+    return link;
+}
+
+std::vector<Link> connectTo(const Shards &shards)
+{
+    std::vector<Link> links;
+    for (const quint16 port : shards.ports) {
+        if (links.push_back(connectTo(port)); shards.usesTls && !addTls(*links.back()))
+            return {};
+    }
+    return links;
+}
+
+/// A command in the form that hiredis formats fastest.
+struct Words
+{
+    Words(std::initializer_list<QByteArrayView> words)
+    {
+        for (const QByteArrayView word : words) {
+            starts[count] = word.data();
+            sizes[count++] = word.size();
+        }
+    }
+
+    std::array<const char *, 4> starts{};
+    std::array<size_t, 4> sizes{};
+    int count = 0;
+};
+
+Words commandFor(Load &load, Verb verb, const kv::Pair &pair)
+{
+    if (load.writes(verb))
+        return {"SET", pair.first, pair.second};
+    return {verb == Verb::Members ? QByteArrayView("SMEMBERS") : "GET", pair.first};
+}
+
+void append(const Link &link, Words words)
+{
+    redisAppendCommandArgv(link.get(), words.count, words.starts.data(), words.sizes.data());
+}
+
+void send(const Link &link)
+{
+    for (int isDone = 0; isDone == 0;)
+        check(redisBufferWrite(link.get(), &isDone) == REDIS_OK);
+}
+
+Answer receive(const Link &link)
+{
+    void *reply = nullptr;
+    check(redisGetReply(link.get(), &reply) == REDIS_OK);
+    return Answer(static_cast<redisReply *>(reply));
+}
+
+void checkAnswer(const Load &load, const kv::Pair &pair, const redisReply &reply)
+{
+    if (reply.type == REDIS_REPLY_ARRAY)
+        check(reply.elements == Load::membersEach);
+    else if (reply.type != REDIS_REPLY_STATUS)
+        load.checkValue(pair.first, {reply.str, qsizetype(reply.len)});
+}
+
+// False if another buyer's purchase aborted it.
+bool tryToBuy(const Link &link, const QByteArray &buyer, const QByteArray &item)
+{
+    const QByteArray account = "{market}:user:" + buyer;
+    const QByteArray listing = item + "_seller";
+    append(link, {"WATCH", "{market}:market:", account});
+    append(link, {"ZSCORE", "{market}:market:", listing});
+    append(link, {"HGET", account, "funds"});
+    receive(link);
+    const QByteArray price = receive(link)->str;
+    check(!price.isEmpty() && QByteArray(receive(link)->str).toLongLong() >= price.toLongLong());
+    append(link, {"MULTI"});
+    append(link, {"HINCRBY", "{market}:user:seller", "funds", price});
+    append(link, {"HINCRBY", account, "funds", '-' + price});
+    append(link, {"SADD", "{market}:inventory:" + buyer, item});
+    append(link, {"ZREM", "{market}:market:", listing});
+    append(link, {"EXEC"});
+    for (int queued = 0; queued < 5; ++queued)
+        check(receive(link)->type == REDIS_REPLY_STATUS);
+    return receive(link)->type == REDIS_REPLY_ARRAY;
+}
+
+struct AsyncLinks
+{
+    explicit AsyncLinks(const Shards &shards) : adapters(shards.ports.size())
+    {
+        for (const quint16 port : shards.ports) {
+            links.emplace_back(redisAsyncConnect("127.0.0.1", port), redisAsyncFree);
+            links.back()->data = this;
+            links.back()->c.reader->maxbuf = 0;
+            adapters[links.size() - 1].setContext(links.back().get());
+        }
+    }
+
+    std::vector<RedisQtAdapter> adapters;
+    std::vector<std::shared_ptr<redisAsyncContext>> links;
+    const Load *load = nullptr;
+    qsizetype open = 0;
+};
+
+} // namespace
+
+QString peerVersions()
+{
+    return u"hiredis %1.%2.%3"_s.arg(HIREDIS_MAJOR).arg(HIREDIS_MINOR).arg(HIREDIS_PATCH);
+}
+
+Step withHiredis(const Shards &shards, Load &load, Verb verb, Pipelining pipelining)
+{
+    const std::vector<Link> links = connectTo(shards);
+    if (links.empty())
+        return {};
+    return [=, &shards, &load,
+            asked = std::vector<std::vector<const kv::Pair *>>(links.size())]() mutable {
+        const Wave &wave = load.next();
+        for (const kv::Pair &pair : wave.pairs) {
+            const std::size_t shard = shards.of(pair.first);
+            append(links[shard], commandFor(load, verb, pair));
+            asked[shard].push_back(&pair);
+        }
+        if (pipelining == Pipelining::AllNodesFirst)
+            std::ranges::for_each(links, send);
+        for (std::size_t shard = 0; shard < links.size(); ++shard) {
+            for (const kv::Pair *pair : asked[shard])
+                checkAnswer(load, *pair, *receive(links[shard]));
+            asked[shard].clear();
+        }
+        return wave.pairs.size();
+    };
+}
+
+Step withHiredisOnQt(const Shards &shards, Load &load, Verb verb)
+{
+    return [&, verb, async = std::make_shared<AsyncLinks>(shards)] {
+        const auto answered = [](redisAsyncContext *link, void *reply, void *pair) {
+            auto &state = *static_cast<AsyncLinks *>(link->data);
+            checkAnswer(*state.load, *static_cast<kv::Pair *>(pair),
+                        *static_cast<redisReply *>(reply));
+            --state.open;
+        };
+        const Wave &wave = load.next();
+        async->load = &load;
+        async->open = wave.pairs.size();
+        for (const kv::Pair &pair : wave.pairs) {
+            Words words = commandFor(load, verb, pair);
+            redisAsyncCommandArgv(async->links[shards.of(pair.first)].get(), answered,
+                                  const_cast<kv::Pair *>(&pair), words.count, words.starts.data(),
+                                  words.sizes.data());
+        }
+        runUntil([&] { return async->open == 0; });
+        return wave.pairs.size();
+    };
+}
+
+Step withHiredisScan(const Shards &shards, qint64 expectedKeys)
+{
+    return [expectedKeys, links = connectTo(shards)] {
+        const auto ask = [](const Link &link, QByteArrayView cursor) {
+            append(link, {"SCAN", cursor, "COUNT", "1000"});
+            send(link);
+        };
+        for (const Link &link : links)
+            ask(link, "0");
+        qint64 found = 0;
+        for (std::vector<Link> open = links; !open.empty();) {
+            std::erase_if(open, [&](const Link &link) {
+                const Answer page = receive(link);
+                const QByteArrayView cursor = page->element[0]->str;
+                found += qint64(page->element[1]->elements);
+                const bool isLast = cursor == QByteArrayView("0");
+                if (!isLast)
+                    ask(link, cursor);
+                return isLast;
+            });
+        }
+        check(found >= expectedKeys);
+        return expectedKeys;
+    };
+}
+
+Step withWatchLoop(quint16 port, int buyers, int itemCount)
+{
+    std::vector<Link> links(buyers);
+    std::ranges::generate(links, [&] { return connectTo(port); });
+    return [=] {
+        std::vector<std::jthread> threads;
+        for (int buyer = 0; buyer < buyers; ++buyer) {
+            threads.emplace_back([&, buyer] {
+                for (int item = buyer; item < itemCount;)
+                    item +=
+                        tryToBuy(links[buyer], QByteArray::number(buyer), QByteArray::number(item))
+                            ? buyers
+                            : 0;
+            });
+        }
+        return itemCount;
+    };
+}
+
+} // namespace bench

@@ -1,0 +1,22 @@
+#pragma once
+
+namespace bench {
+
+// Beside the peers.
+void waves();
+void styles();
+void shapes();
+void cache();
+void purchases();
+void localFile();
+
+// KvBridge alone, as its input grows.
+void deepQueue();
+void manyNodes();
+void idleness();
+void growth();
+void copying();
+void failover();
+void everyCall();
+
+} // namespace bench
