@@ -40,10 +40,22 @@ if(KVBRIDGE_SANITIZE)
     add_compile_definitions(KVBRIDGE_NO_POOL)
 endif()
 
+if(NOT DEFINED KVBRIDGE_HAS_LTO)
+    include(CheckIPOSupported)
+    check_ipo_supported(RESULT has_lto)
+    set(KVBRIDGE_HAS_LTO ${has_lto} CACHE BOOL "Use link-time optimisation in release builds")
+endif()
+
 # For the library and the plugins, through which every call runs.
 function(kvbridge_product_settings target)
     target_compile_definitions(${target} PRIVATE QT_NO_KEYWORDS QT_NO_CAST_FROM_ASCII)
     target_include_directories(${target} PRIVATE ${ARGN})
+    if(BUILD_SHARED_LIBS AND KVBRIDGE_HAS_LTO)
+        set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+    endif()
+    if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+        target_compile_options(${target} PRIVATE -fno-plt -fno-semantic-interposition)
+    endif()
 endfunction()
 
 function(kvbridge_install target destination)

@@ -11,8 +11,8 @@
 namespace bench {
 namespace {
 
-constexpr int rounds = 11;
-constexpr qint64 roundMs = 150;
+constexpr int rounds = 21;
+constexpr qint64 roundMs = 80;
 
 double nanosecondsOn(clockid_t clock)
 {

@@ -5,10 +5,11 @@
 namespace bench {
 namespace {
 
-kv::Pending<void> awaitEach(kv::Store &store, Load &load, Verb verb,
-                            std::span<const kv::Pair> pairs)
+kv::Pending<void> awaitEach(kv::Store &store, Load &load, Verb verb, const Wave &wave, int first,
+                            int stride)
 {
-    for (const kv::Pair &pair : pairs) {
+    for (qsizetype index = first; index < wave.pairs.size(); index += stride) {
+        const kv::Pair &pair = wave.pairs[index];
         if (load.writes(verb)) {
             const auto written = co_await store.put(pair.first, pair.second);
             check(written.ok());
@@ -24,14 +25,19 @@ kv::Pending<void> awaitEach(kv::Store &store, Load &load, Verb verb,
 
 Load::Load(const QByteArray &stem, int keyCount, int waveSize, int bytesEach) : valueSize(bytesEach)
 {
+    // Each Load has an order of its own, so that no store is read in the order it was written.
+    static std::mt19937 random(1);
     std::vector<int> numbers(keyCount);
     std::iota(numbers.begin(), numbers.end(), 0);
-    std::ranges::shuffle(numbers, std::mt19937(keyCount));
+    std::ranges::shuffle(numbers, random);
     waves.resize(keyCount / waveSize);
-    for (qsizetype index = 0; index < waves.size() * waveSize; ++index) {
-        Wave &wave = waves[index / waveSize];
-        wave.keys.append(stem + QByteArray::number(numbers[index]));
-        wave.pairs.emplace_back(wave.keys.last(), wave.keys.last().leftJustified(valueSize, '.'));
+    // Keys before values, so that they lie close together and cost every contender little to read.
+    for (qsizetype index = 0; index < waves.size() * waveSize; ++index)
+        waves[index / waveSize].keys.append(stem + QByteArray::number(numbers[index]));
+    for (Wave &wave : waves) {
+        wave.pairs.reserve(waveSize);
+        for (const QByteArray &key : std::as_const(wave.keys))
+            wave.pairs.emplace_back(key, key.leftJustified(valueSize, '.'));
     }
 }
 
@@ -105,14 +111,12 @@ Step withManyKeyCall(kv::Store &store, Load &load, Verb verb)
 Step withCoroutines(kv::Store &store, Load &load, Verb verb, int count)
 {
     return [&, verb, count] {
-        const std::span<const kv::Pair> pairs = load.next().pairs;
-        const std::size_t share = pairs.size() / count;
+        const Wave &wave = load.next();
         int open = count;
         for (int index = 0; index < count; ++index)
-            awaitEach(store, load, verb, pairs.subspan(index * share, share))
-                .then([&](const auto &) { --open; });
+            awaitEach(store, load, verb, wave, index, count).then([&](const auto &) { --open; });
         runUntil([&] { return open == 0; });
-        return qint64(share) * count;
+        return wave.pairs.size();
     };
 }
 

@@ -50,12 +50,13 @@ void localFile()
     const QTemporaryDir folder;
     kv::Store store(QUrl("sqlite:" + folder.filePath("ours.db")));
     const QSqlDatabase database = openWithQtSql(folder.filePath("theirs.db"));
-    Load load("key:", 100'000, 1000);
-    load.storeIn(store);
-    const Step putBatched = withQtSql(database, load, Verb::Put, true);
-    for (qsizetype wave = 0; wave < load.waves.size(); ++wave)
+    Load first("key:", 100'000, 1000);
+    first.storeIn(store);
+    const Step putBatched = withQtSql(database, first, Verb::Put, true);
+    for (qsizetype wave = 0; wave < first.waves.size(); ++wave)
         putBatched();
 
+    Load load("key:", 100'000, 1000);
     auto rows =
         compare(u"sqlite: get, 1,000 a turn"_s,
                 {{u"KvBridge"_s, withCallbacks(store, load, Verb::Get)},

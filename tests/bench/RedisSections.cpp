@@ -6,6 +6,8 @@
 namespace bench {
 namespace {
 
+constexpr int keyCount = 102'400;
+
 struct Rig
 {
     explicit Rig(const QString &query = {}) : store(cluster->url(query)) {}
@@ -38,7 +40,7 @@ void compareGetAndPut(const QString &title, kv::Store &store, const Shards &shar
 void waves()
 {
     Rig rig;
-    Load load("key:", 100'000, 1024);
+    Load load("key:", keyCount, 1024);
     load.storeIn(rig.store);
     for (const Verb verb : {Verb::Get, Verb::Put}) {
         const auto rows =
@@ -65,7 +67,7 @@ void waves()
 void styles()
 {
     Rig rig;
-    Load singles("key:", 100'000, 1);
+    Load singles("key:", keyCount, 1);
     singles.storeIn(rig.store);
     auto rows =
         compare(u"get, one call at a time"_s,
@@ -76,8 +78,8 @@ void styles()
                 rig.servers);
     atLeast(u"rate over the Qt adapter"_s, rows[0].rate / rows[1].rate, 0.9);
 
-    Load thousands("key:", 100'000, 1000);
-    Load runs("key:", 100'000, 20'000);
+    Load thousands("key:", keyCount, 1000);
+    Load runs("key:", keyCount, 20'000);
     const Step futures = [&] {
         const Wave &wave = thousands.next();
         QList<QFuture<kv::Result<std::optional<QByteArray>>>> asked;
@@ -101,7 +103,7 @@ void styles()
     for (int index = 0; quint16 & port : distant.ports)
         port = proxied->node(index++).port();
     kv::Store store(proxied->url());
-    Load load("key:", 100'000, 256);
+    Load load("key:", keyCount, 256);
     rows = compare(u"get, waves of 256, 5 ms round trip"_s,
                    {{u"KvBridge"_s, withCallbacks(store, load, Verb::Get)},
                     {u"hiredis, node after node"_s,
@@ -112,16 +114,16 @@ void styles()
 void shapes()
 {
     Rig rig;
-    compareGetAndPut(u"16 B values"_s, rig.store, rig.shards, Load("key:", 100'000, 1024, 16),
+    compareGetAndPut(u"16 B values"_s, rig.store, rig.shards, Load("key:", keyCount, 1024, 16),
                      rig.servers);
     const Step scan = [&] {
         qint64 found = 0;
         for (auto cursor = rig.store.scan(); !cursor.atEnd();)
             found += cursor.next().wait().value().items.size();
-        check(found >= 97 * 1024);
-        return 97 * 1024;
+        check(found >= keyCount);
+        return keyCount;
     };
-    compareRates(u"scan"_s, scan, withHiredisScan(rig.shards, 97 * 1024), rig.servers);
+    compareRates(u"scan"_s, scan, withHiredisScan(rig.shards, keyCount), rig.servers);
     compareGetAndPut(u"4 KiB values"_s, rig.store, rig.shards, Load("key:", 16'384, 1024, 4096),
                      rig.servers);
     compareGetAndPut(u"1 MiB values"_s, rig.store, rig.shards, Load("key:", 64, 16, 1 << 20),
@@ -140,7 +142,7 @@ void shapes()
 
     const auto server = startApart<test::Server>();
     kv::Store single(server->url());
-    compareGetAndPut(u"one server"_s, single, Shards({server.get()}), Load("key:", 100'000, 1024),
+    compareGetAndPut(u"one server"_s, single, Shards({server.get()}), Load("key:", keyCount, 1024),
                      {server.get()});
 
     const test::Certificates certificates;
@@ -153,7 +155,7 @@ void shapes()
         port = secure->tlsPort(index++).toUShort();
     kv::Store encrypted(QUrl("rediss://localhost:" + secure->tlsPort(0)),
                         certificates.clientOptions());
-    compareGetAndPut(u"TLS"_s, encrypted, tlsShards, Load("key:", 100'000, 1024),
+    compareGetAndPut(u"TLS"_s, encrypted, tlsShards, Load("key:", keyCount, 1024),
                      serversOf(*secure));
 }
 
@@ -170,18 +172,26 @@ void cache()
         print(u"  hit rate: %1%"_s.arg(
             100 * hits / (hits + double(before.cacheMisses - earlier.cacheMisses)), 0, 'f', 1));
     };
-    auto rows = compare(u"1,024 hot keys, 1% writes, in waves"_s,
-                        {{u"KvBridge, cache=16"_s, withCallbacks(rig.store, hot, verb)},
-                         {u"hiredis"_s, withHiredis(rig.shards, hot, verb)},
-                         {u"Boost.Redis"_s, withBoostRedis(rig.shards, hot, verb)}},
-                        rig.servers);
-    report();
-    atLeast(u"rate over the best peer"_s, rows[0].rate / std::max(rows[1].rate, rows[2].rate), 5);
-    rows = compare(u"the same, one call at a time"_s,
-                   {{u"KvBridge, cache=16, a coroutine"_s, withCoroutines(rig.store, hot, verb, 1)},
-                    {u"hiredis"_s, withHiredis(rig.shards, singles, verb)},
-                    {u"Boost.Redis"_s, withBoostRedis(rig.shards, singles, verb)}},
-                   rig.servers);
+    Load deep = hot;
+    for (int repeat = 1; repeat < 16; ++repeat)
+        deep.waves.first().pairs += hot.waves.first().pairs;
+    for (Load *load : {&hot, &deep}) {
+        const auto rows =
+            compare(u"1,024 hot keys, 1% writes, waves of %1"_s.arg(load->next().pairs.size()),
+                    {{u"KvBridge, cache=16"_s, withCallbacks(rig.store, *load, verb)},
+                     {u"hiredis"_s, withHiredis(rig.shards, *load, verb)},
+                     {u"Boost.Redis"_s, withBoostRedis(rig.shards, *load, verb)}},
+                    rig.servers);
+        report();
+        atLeast(u"rate over the best peer"_s, rows[0].rate / std::max(rows[1].rate, rows[2].rate),
+                5);
+    }
+    const auto rows =
+        compare(u"the same, one call at a time"_s,
+                {{u"KvBridge, cache=16, a coroutine"_s, withCoroutines(rig.store, hot, verb, 1)},
+                 {u"hiredis"_s, withHiredis(rig.shards, singles, verb)},
+                 {u"Boost.Redis"_s, withBoostRedis(rig.shards, singles, verb)}},
+                rig.servers);
     report();
     atLeast(u"rate over the best peer"_s, rows[0].rate / std::max(rows[1].rate, rows[2].rate), 15);
 }

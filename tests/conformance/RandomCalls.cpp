@@ -26,9 +26,9 @@ RandomCall::RandomCall(quint32 seed)
     m_kind = int(random() / 7 % kinds);
     m_key = anyOf(keys());
     m_member = anyOf(QByteArrayList{"", "m", "M", "10", "9", "\x80"});
-    m_value =
-        anyOf(QByteArrayList{"", "0", "7", "-1", "01", " 1", "1.5", "x\r\n\0"_ba,
-                             "9223372036854775807", "-9223372036854775808", "9007199254740993"});
+    m_value = anyOf(QByteArrayList{"", "0", "7", "-1", "01", " 1", "1.5", "x\r\n\0"_ba,
+                                   "9223372036854775807", "-9223372036854775808",
+                                   "9007199254740993", QByteArray(600, 'l')});
     m_number = anyOf(QList<qint64>{1, 1, -1, 0, 5, highest, -highest - 1, highest - 7});
     m_rank = anyOf(ranks);
     m_otherRank = anyOf(ranks);

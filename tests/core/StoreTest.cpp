@@ -100,6 +100,8 @@ private Q_SLOTS:
         };
         for (const auto &[key, slot] : vectors)
             QCOMPARE(kv::hashSlot(key), slot);
+        for (quint16 slot = 0; slot < kv::slotCount; ++slot)
+            QCOMPARE(kv::hashSlot(kv::keyInSlot("a{" + QByteArray::number(slot), slot)), slot);
     }
 
     void theStateIsANotifyingProperty()

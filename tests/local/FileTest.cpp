@@ -298,10 +298,11 @@ private Q_SLOTS:
     {
         writeFile(m_path, contentsOf(KVBRIDGE_SOURCE_DIR "/tests/data/format-1.db"));
         kv::Store store(url());
-        QCOMPARE(sorted(must(store.keys())),
-                 (QByteArrayList{"", "hash", "lasting", "set", "sorted", "variant", "\xff\0"_ba}));
+        QCOMPARE(sorted(must(store.keys())), (QByteArrayList{"", "hash", "lasting", "long", "set",
+                                                             "sorted", "variant", "\xff\0"_ba}));
         QCOMPARE(must(store.getMany({"", "\xff\0"_ba, "lasting"})),
                  (QList<Value>{"", "\0\x01"_ba, "41"}));
+        QCOMPARE(must(store.get("long")), Value(QByteArray(5000, 'x')));
         QVERIFY(must(store.timeToLive("lasting")).remaining() > std::chrono::years(500));
         QVERIFY(must(store.get<QVariant>("variant")) == QVariant(QStringList{"a", "b"}));
         QCOMPARE(must(store.hashGetAll("hash")),

@@ -1,4 +1,4 @@
-# Makes one C++ file of the samples in Markdown pages. Statements may use `store` and `this`.
+# Makes one C++ file of the samples in Markdown pages. Statements may use `store`, `keys` and `this`.
 BEGIN {
     split("KvBridge/Store.h KvBridge/Copy.h KvBridge/Observer.h KvBridge/Backend.h QtCore/QCoreApplication QtCore/QSettings QtCore/QPoint QtCore/QDebug QtCore/QDateTime", headers)
     for (each in headers) print "#include <" headers[each] ">"
@@ -8,8 +8,8 @@ BEGIN {
 closing { print; next }
 /^```c\+\+$/ { closing = "\n" }
 /^```cpp$/ {
-    print "struct Sample" NR " : QObject { kv::Pending<void> run(kv::Store &store); };"
-    print "kv::Pending<void> Sample" NR "::run(kv::Store &store) {{"
+    print "struct Sample" NR " : QObject { kv::Pending<void> run(kv::Store &store, QByteArrayList keys); };"
+    print "kv::Pending<void> Sample" NR "::run(kv::Store &store, QByteArrayList keys) {{"
     closing = "} co_return {}; }"
 }
 closing { print "#line " FNR + 1 " \"" FILENAME "\"" }

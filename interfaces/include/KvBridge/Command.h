@@ -4,6 +4,7 @@
 #include <KvBridge/Reply.h>
 #include <KvBridge/Types.h>
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -65,7 +66,9 @@ struct OpTraits
     bool mayDelete; ///< The key can be gone afterwards.
 };
 
-constexpr OpTraits traitsOf(Op op)
+namespace detail {
+
+constexpr OpTraits describe(Op op)
 {
     using enum KeyType;
     switch (op) {
@@ -112,6 +115,20 @@ constexpr OpTraits traitsOf(Op op)
     return {None, true, true};
 }
 
+inline constexpr auto traitsTable = [] {
+    std::array<OpTraits, 256> table{};
+    for (std::size_t op = 0; op < table.size(); ++op)
+        table[op] = describe(Op(op));
+    return table;
+}();
+
+} // namespace detail
+
+constexpr const OpTraits &traitsOf(Op op)
+{
+    return detail::traitsTable[std::size_t(op)];
+}
+
 /// One operation with its arguments, which the Store has checked and prefixed. It borrows its
 /// bytes: encode it, or make a StoredCommand, before returning.
 struct KV_EXPORT Command
@@ -136,7 +153,7 @@ struct KV_EXPORT Command
         return size;
     }
 
-    /// Sets `identity` to bytes that two reads share only if they ask the same.
+    /// Appends bytes that two reads of one key share only if they ask the same.
     void identify(std::string &identity) const;
 };
 

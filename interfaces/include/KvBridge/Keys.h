@@ -13,7 +13,8 @@ KV_EXPORT quint16 hashSlot(QByteArrayView key);
 /// The text between a key's first '{' and the next '}', which alone decides its slot; else empty.
 KV_EXPORT QByteArrayView hashTag(QByteArrayView key);
 
-/// `stem` with a number appended, such that it hashes to `slot`. Any hash tag of `stem` must too.
+/// `stem` with digits and letters appended, such that it hashes to `slot`. Any hash tag of `stem`
+/// must too.
 KV_EXPORT QByteArray keyInSlot(const QByteArray &stem, quint16 slot);
 
 /// A pattern that matches exactly `text`.

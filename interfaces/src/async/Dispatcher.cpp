@@ -17,9 +17,11 @@ namespace {
 #ifdef KVBRIDGE_NO_POOL
 constexpr std::size_t poolSize = 0;
 #else
-constexpr std::size_t poolSize = std::size_t(512) * 1024;
+constexpr std::size_t poolSize = std::size_t(4) << 20;
 #endif
 
+constexpr std::size_t idlePoolSize = 128 << 10;
+constexpr auto idleAfter = 300ms;
 constexpr auto slice = 2ms;
 constexpr int deliveriesPerClockReading = 16;
 
@@ -59,6 +61,12 @@ Dispatcher::Dispatcher()
     // A timer of 0 ms, unlike a posted event, takes no lock and no system call.
     m_turnTimer.setSingleShot(true);
     m_turnTimer.callOnTimeout(this, &Dispatcher::turn);
+    m_idleTimer.callOnTimeout(this, [this] {
+        if (std::exchange(m_wasBusy, false))
+            return;
+        m_idleTimer.stop();
+        threadState.resetPool(poolSize);
+    });
     m_alarmTimer.setSingleShot(true);
     m_alarmTimer.setTimerType(Qt::PreciseTimer);
     m_alarmTimer.callOnTimeout(this, &Dispatcher::ringAlarms);
@@ -91,6 +99,7 @@ void Dispatcher::turn()
 {
     ThreadState &thread = threadState;
     thread.awake = false;
+    m_wasBusy = m_wasBusy || !thread.ready.isEmpty();
     const Clock::time_point end = Clock::now() + slice;
     for (int count = 1; !thread.ready.isEmpty(); ++count) {
         StateBase &state = thread.ready.pop();
@@ -107,6 +116,8 @@ void Dispatcher::turn()
         if (listener)
             listener->turnEnded();
     }
+    if (poolSize - thread.poolRoom > idlePoolSize && !m_idleTimer.isActive() && ensureEvents())
+        m_idleTimer.start(idleAfter);
     if (thread.ready.isEmpty()) {
         thread.awake = false;
         m_turnTimer.stop();

@@ -52,6 +52,8 @@ private:
 
     QTimer m_turnTimer;
     std::vector<std::weak_ptr<TurnListener>> m_listeners;
+    QTimer m_idleTimer; ///< Gives the pool's memory back after a burst.
+    bool m_wasBusy = false;
     QTimer m_alarmTimer;
     std::map<Alarm::Key, std::function<void()>> m_alarms;
 };

@@ -48,10 +48,24 @@ void StateBase::drop()
     }
 }
 
+void StateBase::guardWith(const QObject *context)
+{
+    ContextGuard *&last = threadState.lastGuard;
+    if (!last || last->context.data() != context)
+        last = new ContextGuard(context);
+    m_guard = last;
+    ++m_guard->users;
+}
+
 void StateBase::deliver(bool mayRun)
 {
     const std::unique_ptr<StateBase> self(this);
-    const bool run = mayRun && (!m_guarded || m_context);
+    const bool run = mayRun && (!m_guard || m_guard->context);
+    if (m_guard && --m_guard->users == 0) {
+        if (threadState.lastGuard == m_guard)
+            threadState.lastGuard = nullptr;
+        delete m_guard;
+    }
     if (!run)
         reportUnseen(status());
     m_step(*this, run);

@@ -2,6 +2,9 @@
 
 namespace kv::detail {
 
+#ifdef __GLIBC__
+[[gnu::tls_model("initial-exec")]]
+#endif
 constinit thread_local ThreadState threadState;
 
 namespace {
@@ -15,10 +18,13 @@ constexpr std::size_t sizeClassOf(std::size_t size)
 
 void ThreadState::resetPool(std::size_t bytes)
 {
-    for (FreeBlock *&list : freeBlocks) {
-        while (list)
-            ::operator delete(std::exchange(list, list->next));
+    if (const std::unique_ptr<FreeLists> lists{freeBlocks}) {
+        for (const auto &list : *lists) {
+            for (std::byte *block : list)
+                ::operator delete(block);
+        }
     }
+    freeBlocks = bytes > 0 ? new FreeLists() : nullptr;
     poolRoom = bytes;
 }
 
@@ -28,11 +34,16 @@ void *Pooled::operator new(std::size_t size) // NOLINT(misc-new-delete-overloads
         return ::operator new(size);
     ThreadState &thread = threadState;
     const std::size_t rounded = sizeClassOf(size) * ThreadState::granule;
-    ThreadState::FreeBlock *&list = thread.freeBlocks[sizeClassOf(size)];
-    if (!list)
+    if (!thread.freeBlocks || (*thread.freeBlocks)[sizeClassOf(size)].empty())
         return ::operator new(rounded);
+    std::vector<std::byte *> &list = (*thread.freeBlocks)[sizeClassOf(size)];
     thread.poolRoom += rounded;
-    return std::exchange(list, list->next);
+    constexpr std::size_t lookAhead = 6;
+    if (list.size() > lookAhead)
+        prefetch(list[list.size() - lookAhead], 0, 128);
+    std::byte *block = list.back();
+    list.pop_back();
+    return block;
 }
 
 void Pooled::operator delete(void *block, std::size_t size)
@@ -44,8 +55,7 @@ void Pooled::operator delete(void *block, std::size_t size)
         return;
     }
     thread.poolRoom -= rounded;
-    ThreadState::FreeBlock *&list = thread.freeBlocks[sizeClassOf(size)];
-    list = new (block) ThreadState::FreeBlock{list};
+    (*thread.freeBlocks)[sizeClassOf(size)].push_back(static_cast<std::byte *>(block));
 }
 
 } // namespace kv::detail

@@ -3,10 +3,20 @@
 #include <KvBridge/detail/State.h>
 
 #include <utility>
+#include <vector>
 
 namespace kv::detail {
 
 class Dispatcher;
+
+/// Shared by a run of calls with one context, because a QPointer each costs two atomic operations.
+struct ContextGuard : Pooled
+{
+    explicit ContextGuard(const QObject *object) : context(object) {}
+
+    QPointer<const QObject> context;
+    qint64 users = 0;
+};
 
 /// Settled calls whose continuations have yet to run, oldest first.
 class ReadyQueue
@@ -31,23 +41,26 @@ private:
 /// and its address stands for the thread.
 struct ThreadState
 {
-    struct FreeBlock
-    {
-        FreeBlock *next;
-    };
     static constexpr std::size_t granule = 16;
     static constexpr std::size_t largestPooled = 1024;
+
+    using FreeLists = std::array<std::vector<std::byte *>, largestPooled / granule + 1>;
 
     /// Frees the pooled blocks, and keeps up to `bytes` from now on.
     void resetPool(std::size_t bytes);
 
-    std::array<FreeBlock *, largestPooled / granule + 1> freeBlocks{};
+    FreeLists *freeBlocks = nullptr; ///< Null while nothing is pooled.
     std::size_t poolRoom = 0;
     ReadyQueue ready;
+    ContextGuard *lastGuard = nullptr; ///< Null once it has no users.
     Dispatcher *dispatcher = nullptr;
     bool awake = false; ///< Whoever drains `ready` needs no further notice.
 };
 
+// Spares each use a function call. glibc keeps room for this much, even in a library loaded late.
+#ifdef __GLIBC__
+[[gnu::tls_model("initial-exec")]]
+#endif
 extern constinit thread_local ThreadState threadState;
 
 } // namespace kv::detail

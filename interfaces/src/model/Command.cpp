@@ -27,9 +27,9 @@ void appendSized(std::string &identity, QByteArrayView bytes)
 
 void Command::identify(std::string &identity) const
 {
-    identity.assign(1, char(op));
-    appendSized(identity, key);
-    identity.append(member.data(), std::size_t(member.size()));
+    identity.push_back(char(op));
+    if (!member.isEmpty())
+        identity.append(member.data(), std::size_t(member.size()));
     for (const QByteArrayView item : list)
         appendSized(identity, item);
     if (op == Op::SortedRange || op == Op::SortedRangeByScore) {

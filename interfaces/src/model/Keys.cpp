@@ -55,11 +55,20 @@ QByteArray keyInSlot(const QByteArray &stem, quint16 slot)
 {
     if (!hashTag(stem).isEmpty())
         return stem + '0';
+    // Two bytes can steer a checksum anywhere. Running it backwards finds them, and a number
+    // before them is counted up until both are letters or digits.
+    unsigned wanted = slot;
+    for (int bit = 0; bit < 16; ++bit)
+        wanted = (wanted >> 1) ^ ((wanted & 1) != 0 ? 0x8810 : 0);
+    const auto isPlain = [](char byte) {
+        return (byte >= '0' && byte <= '9') || (byte >= 'a' && byte <= 'z');
+    };
     const quint16 start = crc16(stem);
     for (qint64 number = 0;; ++number) {
-        const NumberText suffix(number);
-        if (crc16(suffix.view(), start) % slotCount == slot)
-            return stem + suffix.toBytes();
+        const NumberText text(number);
+        const unsigned ending = wanted ^ crc16(text.view(), start);
+        if (isPlain(char(ending >> 8)) && isPlain(char(ending)))
+            return stem + text.toBytes() + char(ending >> 8) + char(ending);
     }
 }
 

@@ -65,10 +65,18 @@ void Attempt::once(QByteArrayView key, std::chrono::milliseconds life)
     m_transaction.put(key, "1", life);
 }
 
+const std::string &Attempt::identityOf(const Command &read)
+{
+    const NumberText size(read.key.size());
+    m_identity.assign(size.view().data(), std::size_t(size.view().size())).append(1, ':');
+    m_identity.append(read.key.data(), std::size_t(read.key.size()));
+    read.identify(m_identity);
+    return m_identity;
+}
+
 Attempt::Read &Attempt::fetch(const Command &command)
 {
-    command.identify(m_identity);
-    Read *&known = m_readsByIdentity[m_identity];
+    Read *&known = m_readsByIdentity[identityOf(command)];
     if (known)
         return *known;
     const auto index = quint32(m_reads.size());
@@ -100,8 +108,7 @@ void Attempt::answered(quint32 index, Result<Reply> answer)
 
 const Reply *Attempt::peek(const Command &read)
 {
-    read.identify(m_identity);
-    const auto found = m_readsByIdentity.find(m_identity);
+    const auto found = m_readsByIdentity.find(identityOf(read));
     if (found == m_readsByIdentity.end())
         return nullptr;
     const std::optional<Result<Reply>> &answer = found->second->answer;

@@ -76,6 +76,7 @@ private:
     const Reply *require(const Command &read) override;
 
     bool accept(Command &command);
+    const std::string &identityOf(const Command &read);
     Read &fetch(const Command &command);
     void answered(quint32 index, Result<Reply> answer);
     void enqueue(const Command &command, Completion completion);

@@ -99,7 +99,8 @@ struct Publication final : Body
 
         Attempt &attempt = Attempt::of(transaction);
         if (staging.isEmpty()) {
-            transaction.remove(key);
+            if (overwrite)
+                transaction.remove(key);
             page.addTo(key, [&](Command &command) { attempt.write(command); });
         } else {
             Command rename = on(Op::Rename, staging, 0, prefixedKey);

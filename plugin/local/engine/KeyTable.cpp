@@ -10,6 +10,10 @@ static_assert(int(KeyType::String) == 1 && int(KeyType::Hash) == 2 && int(KeyTyp
                   && int(KeyType::SortedSet) == 4,
               "these numbers are stored in files");
 
+// Rows lie in key order, which suits scans, but a search reads each row that it passes whole. So a
+// longer string is kept as the one member of its key.
+constexpr qsizetype longestInlineString = 512;
+
 QByteArray cursorAfter(QByteArrayView name)
 {
     return '>' + name.toByteArray() + '\0';
@@ -46,7 +50,14 @@ KeyRow KeyTable::findEvenExpired(QByteArrayView key, With with)
 KeyRow KeyTable::find(QByteArrayView key, With with)
 {
     KeyRow row = findEvenExpired(key, with);
-    return isLive(row) ? std::move(row) : KeyRow();
+    if (!isLive(row))
+        return {};
+    if (with == With::Value && row.type == KeyType::String && row.id != 0) {
+        Query member = m_database.query("SELECT value FROM members WHERE owner = ?", row.id);
+        member.next();
+        row.value = member.bytes(0).toByteArray();
+    }
+    return row;
 }
 
 void KeyTable::putString(QByteArrayView key, QByteArrayView value, std::optional<qint64> expires)
@@ -55,10 +66,13 @@ void KeyTable::putString(QByteArrayView key, QByteArrayView value, std::optional
     const auto upsert = [&] {
         return m_database.run("INSERT OR FAIL INTO keys(key, type, expires, size, value)"
                               " VALUES(?1, 1, ?2, 0, ?3) ON CONFLICT(key)"
-                              " DO UPDATE SET expires = ?2, value = ?3 WHERE type = 1",
+                              " DO UPDATE SET expires = ?2, value = ?3 WHERE id IS NULL",
                               key, expires, value);
     };
-    if (upsert() == 0) {
+    if (value.size() > longestInlineString) {
+        m_database.run("INSERT OR FAIL INTO members(owner, member, value) VALUES(?, x'', ?)",
+                       addOwner(key, KeyType::String, expires).id, value);
+    } else if (upsert() == 0) {
         remove(key);
         upsert();
     }
@@ -66,25 +80,34 @@ void KeyTable::putString(QByteArrayView key, QByteArrayView value, std::optional
     expectExpiry(expires);
 }
 
-KeyRow KeyTable::addCollection(QByteArrayView key, KeyType type)
+qint64 KeyTable::unusedId()
 {
+    Query highest = m_database.query("SELECT max(owner) FROM members");
+    highest.next();
+    return highest.integer(0) + 1;
+}
+
+KeyRow KeyTable::addOwner(QByteArrayView key, KeyType type, std::optional<qint64> expires)
+{
+    const qint64 id = unusedId();
     const auto insert = [&] {
-        return m_database.run("INSERT OR IGNORE INTO keys(key, type, size) VALUES(?, ?, 0)", key,
-                              qint64(type));
+        return m_database.run(
+            "INSERT OR IGNORE INTO keys(key, type, expires, size, id) VALUES(?, ?, ?, 0, ?)", key,
+            qint64(type), expires, id);
     };
     if (insert() == 0) {
         remove(key);
         insert();
     }
-    return {sqlite3_last_insert_rowid(m_database.handle()), type, {}, 0, {}};
+    return {id, type, expires, 0, {}};
 }
 
 void KeyTable::resize(QByteArrayView key, const KeyRow &row, qint64 by)
 {
     if (row.size + by == 0)
-        m_database.run("DELETE FROM keys WHERE id = ?", row.id);
+        m_database.run("DELETE FROM keys WHERE key = ?", key);
     else if (by != 0)
-        m_database.run("UPDATE OR FAIL keys SET size = ? WHERE id = ?", row.size + by, row.id);
+        m_database.run("UPDATE OR FAIL keys SET size = ? WHERE key = ?", row.size + by, key);
     m_log.note(key);
 }
 
@@ -108,7 +131,7 @@ bool KeyTable::remove(QByteArrayView key)
     const KeyRow row = findEvenExpired(key, With::NoValue);
     if (!row.exists())
         return false;
-    if (row.type != KeyType::String)
+    if (row.id != 0)
         m_database.run("DELETE FROM members WHERE owner = ?", row.id);
     resize(key, row, -row.size);
     return isLive(row);

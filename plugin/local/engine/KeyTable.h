@@ -8,7 +8,7 @@ namespace kv::local {
 
 struct KeyRow
 {
-    qint64 id = 0;
+    qint64 id = 0;                ///< As the owner of members; 0 if it has none.
     KeyType type = KeyType::None; ///< None if the key is missing or expired.
     std::optional<qint64> expires;
     qint64 size = 0; ///< How many members a collection has.
@@ -50,8 +50,8 @@ public:
 
     KeyRow find(QByteArrayView key, With with = With::NoValue);
     void putString(QByteArrayView key, QByteArrayView value, std::optional<qint64> expires);
-    /// The key is missing. Follow with resize().
-    KeyRow addCollection(QByteArrayView key, KeyType type);
+    /// Replaces the key by one that owns members. Add the first at once, and then resize().
+    KeyRow addOwner(QByteArrayView key, KeyType type, std::optional<qint64> expires = {});
     /// Records a change to a collection's members. It goes with its last one.
     void resize(QByteArrayView key, const KeyRow &row, qint64 by);
     void setExpiry(QByteArrayView key, std::optional<qint64> expires);
@@ -70,6 +70,7 @@ public:
 private:
     KeyRow findEvenExpired(QByteArrayView key, With with);
     [[nodiscard]] bool isLive(const KeyRow &row) const;
+    qint64 unusedId();
     void expectExpiry(std::optional<qint64> expires);
 
     Database &m_database;

@@ -76,7 +76,7 @@ Reply Members::get(QByteArrayView member)
 bool Members::put(QByteArrayView member, QByteArrayView value, double score)
 {
     if (!m_row.exists())
-        m_row = m_keys.addCollection(m_command.key, type());
+        m_row = m_keys.addOwner(m_command.key, type());
     // SQLite binds NaN as NULL.
     const double storedScore = type() == KeyType::SortedSet ? score : qQNaN();
     const auto storedValue = type() == KeyType::Hash ? std::optional(value) : std::nullopt;

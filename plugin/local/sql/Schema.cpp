@@ -15,13 +15,13 @@ constexpr qint64 smallestPage = 512;
 // Described in docs/file-format.md. A change needs a new version and a migration.
 constexpr const char *tables = R"(
     CREATE TABLE keys(
-        id INTEGER PRIMARY KEY,
-        key BLOB NOT NULL UNIQUE,
-        type INTEGER NOT NULL,
-        expires INTEGER,
-        size INTEGER NOT NULL,
-        value BLOB);
-    CREATE INDEX keys_by_expiry ON keys(expires) WHERE expires IS NOT NULL;
+        key BLOB PRIMARY KEY,
+    type INTEGER NOT NULL,
+    expires INTEGER,
+    size INTEGER NOT NULL,
+    id INTEGER,
+    value BLOB) WITHOUT ROWID;
+CREATE INDEX keys_by_expiry ON keys(expires) WHERE expires IS NOT NULL;
     CREATE TABLE members(
         owner INTEGER NOT NULL,
         member BLOB NOT NULL,

@@ -123,6 +123,7 @@ bool Executor::trySend(Arguments argv, Completion completion)
                    .firstKey = keys.isEmpty() ? quint8(1) : wordIndex(info.keys().front()),
                    .lastKey = keys.isEmpty() ? quint8(0) : wordIndex(info.keys().back()),
                    .writes = !info.isReadOnly() && nameOf(argv) != "PING",
+                   .isRouted = true,
                    .isScript = isScript(argv)},
                   Argv(argv));
     return true;

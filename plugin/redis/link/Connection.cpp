@@ -13,7 +13,10 @@ namespace {
 // The rest of a large batch stays in the queue, where it is known not to have been sent.
 constexpr qsizetype largestWrite = 1 << 20;
 constexpr std::size_t readSize = 64 << 10;
-constexpr int readsPerTurn = 4;
+// These bound how long one connection holds the event loop.
+constexpr int readsPerTurn = 8;
+constexpr std::size_t repliesPerTurn = 512;
+constexpr qint64 writtenPerTurn = 512 << 10;
 
 std::atomic<quint64> lastSerial = 0;
 
@@ -109,7 +112,12 @@ void Connection::writeMore()
 {
     if (std::exchange(m_isWriting, true))
         return;
-    while (!m_failure && m_queue.unsentBytes() > 0 && m_transport.backlog() == 0) {
+    for (const qint64 start = m_written;
+         !m_failure && m_queue.unsentBytes() > 0 && m_transport.backlog() == 0;) {
+        if (m_written - start >= writtenPerTurn) {
+            QTimer::singleShot(0, this, &Connection::writeMore);
+            break;
+        }
         const QByteArrayView unsent = m_queue.unsent();
         const QByteArrayView piece = unsent.first(std::min(unsent.size(), largestWrite));
         m_queue.markSent(piece.size());
@@ -129,7 +137,9 @@ void Connection::readSome()
     m_isReading = true;
     std::array<char, readSize> buffer; // NOLINT(cppcoreguidelines-pro-type-member-init)
     bool isDrained = false;
-    for (int reads = 0; reads < readsPerTurn && !isDrained && !m_hasEnded && !m_isGarbled;
+    const std::size_t queuedBefore = m_queue.count();
+    for (int reads = 0; reads < readsPerTurn && m_queue.count() + repliesPerTurn > queuedBefore
+                        && !isDrained && !m_hasEnded && !m_isGarbled;
          ++reads) {
         const std::span<char> direct = m_parser.stringRoom();
         const bool isDirect = direct.size() >= readSize;
@@ -157,6 +167,8 @@ void Connection::parse(QByteArrayView input)
     for (Reply reply; !m_hasEnded && !m_isGarbled;) {
         const Parser::Found found = m_parser.next(input, reply);
         if (found == Parser::Found::Reply && m_queue.isFrontSent()) {
+            if (m_traffic)
+                m_traffic->expect(m_queue.upcoming());
             const Request request = m_queue.pop();
             if (request.entry.isRouted)
                 m_traffic->answered(*this, request, reply);

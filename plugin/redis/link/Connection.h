@@ -10,6 +10,8 @@ namespace kv::redis {
 class RoutedTraffic
 {
 public:
+    /// Its answer is near, so what that will touch can be prefetched.
+    virtual void expect(const Entry &entry) = 0;
     virtual void answered(Connection &connection, const Request &request, Reply &reply) = 0;
     /// The connection has ended first. If `isFinal`, the request must not be sent again.
     virtual void lost(const Request &request, bool isFinal, const Error &error) = 0;

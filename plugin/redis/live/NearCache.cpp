@@ -137,20 +137,19 @@ void NearCache::read(const Command &command, Completion completion)
                 primary->link()->poll(now);
         }
     }
-    Command question = command;
-    question.key = {};
-    question.identify(m_identity);
+    m_identity.clear();
+    command.identify(m_identity);
 
     auto found = m_byName.constFind(command.key);
     if (found == m_byName.cend()) {
-        m_keys.push_front({command.key.toByteArray(), hashSlot(command.key), {}});
+        m_keys.push_front({command.key.toByteArray(), hashSlot(command.key), false, {}});
         found = m_byName.insert(m_keys.front().name, m_keys.begin());
     }
     const auto key = *found;
-    m_keys.splice(m_keys.begin(), m_keys, key);
     Read &read = key->reads[m_identity];
     if (!read.fill && isUsable(*key, read, now)) {
         ++m_hits;
+        key->wasHit = true;
         return completion.succeed(Reply(read.reply));
     }
     ++m_misses;
@@ -193,8 +192,12 @@ void NearCache::store(Fill &fill, const std::optional<Reply> &reply)
         life = std::min(life, std::chrono::milliseconds(fill.life.value_or(0)) - 1ms);
     read = {*reply, nullptr, fill.connection, read.from, read.from + life};
     account(read, bytes);
-    while (m_bytes > limit)
-        erase(std::prev(m_keys.end()), false);
+    while (m_bytes > limit) {
+        if (const auto oldest = std::prev(m_keys.end()); std::exchange(oldest->wasHit, false))
+            m_keys.splice(m_keys.begin(), m_keys, oldest);
+        else
+            erase(oldest, false);
+    }
 }
 
 void NearCache::account(Read &read, qint64 bytes)

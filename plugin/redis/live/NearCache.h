@@ -43,11 +43,22 @@ private:
         Time until;
         qint64 bytes = 0;
     };
+    /// A plain get is one byte, which this compares without a call.
+    struct ShortestFirst
+    {
+        bool operator()(const std::string &one, const std::string &other) const
+        {
+            if (one.size() != other.size())
+                return one.size() < other.size();
+            return one.size() == 1 ? one.front() < other.front() : one < other;
+        }
+    };
     struct Key
     {
         QByteArray name;
         quint16 slot = 0;
-        std::map<std::string, Read> reads;
+        bool wasHit = false; ///< Earns it a second chance when room is needed.
+        std::map<std::string, Read, ShortestFirst> reads;
     };
     using Keys = std::list<Key>;
 
@@ -64,7 +75,7 @@ private:
     Router &m_router;
     Gate &m_gate;
 
-    Keys m_keys; ///< Most recently used first.
+    Keys m_keys; ///< Newest first.
     QHash<QByteArrayView, Keys::iterator> m_byName;
     std::string m_identity;
     std::bitset<slotCount> m_movedSlots;

@@ -25,6 +25,26 @@ char *writeHeader(char *out, char type, std::size_t count)
     return out;
 }
 
+// Most words are short, and calling memcpy() for each costs more than the copy.
+char *writeWord(char *out, QByteArrayView word)
+{
+    const auto copyBothEnds = [&]<qsizetype Width>() {
+        std::memcpy(out, word.data(), Width);
+        std::memcpy(out + word.size() - Width, word.data() + word.size() - Width, Width);
+    };
+    if (word.size() > 16)
+        std::memcpy(out, word.data(), std::size_t(word.size()));
+    else if (word.size() >= 8)
+        copyBothEnds.operator()<8>();
+    else if (word.size() >= 4)
+        copyBothEnds.operator()<4>();
+    else if (word.size() >= 2)
+        copyBothEnds.operator()<2>();
+    else if (word.size() == 1)
+        *out = word.front();
+    return out + word.size();
+}
+
 std::size_t readHeader(const char *&at)
 {
     std::size_t count = 0;
@@ -126,8 +146,7 @@ char *Argv::encode(char *out) const
 {
     out = writeHeader(out, '*', size());
     forEach([&out](QByteArrayView word) {
-        out =
-            std::copy_n(word.data(), word.size(), writeHeader(out, '$', std::size_t(word.size())));
+        out = writeWord(writeHeader(out, '$', std::size_t(word.size())), word);
         *out++ = '\r';
         *out++ = '\n';
     });

@@ -4,6 +4,8 @@
 
 #include <list>
 
+#include <KvBridge/detail/State.h>
+
 namespace kv::redis {
 
 /// A time on the Clock, which wraps: compare only differences.
@@ -54,13 +56,13 @@ public:
 
     void push(const Entry &entry, const Argv &argv)
     {
-        Chunk &chunk = chunkWithRoom(argv.encodedBound());
-        seal(chunk, entry, argv.encode(chunk.end()));
+        Chunk &chunk = open(entry, argv.encodedBound());
+        seal(chunk, argv.encode(chunk.end()));
     }
     void push(const Entry &entry, QByteArrayView encoded)
     {
-        Chunk &chunk = chunkWithRoom(encoded.size());
-        seal(chunk, entry, std::copy_n(encoded.data(), encoded.size(), chunk.end()));
+        Chunk &chunk = open(entry, encoded.size());
+        seal(chunk, std::copy_n(encoded.data(), encoded.size(), chunk.end()));
     }
     /// Moves all of `earlier` to the front. Nothing of either may have been sent.
     void prepend(RequestQueue &earlier);
@@ -68,6 +70,12 @@ public:
     [[nodiscard]] const Entry &front() const
     {
         return m_chunks.front().entries[m_chunks.front().popped];
+    }
+    /// An entry some way behind the front, or the front itself: one to prefetch for.
+    [[nodiscard]] const Entry &upcoming() const
+    {
+        const Chunk &chunk = m_chunks.front();
+        return chunk.entries[std::min(chunk.popped + 6, chunk.entries.size() - 1)];
     }
     Request pop()
     {
@@ -109,16 +117,19 @@ private:
         std::size_t popped = 0;
     };
 
-    Chunk &chunkWithRoom(qsizetype room)
+    Chunk &open(const Entry &entry, qsizetype room)
     {
         if (m_chunks.empty() || m_chunks.back().capacity - m_chunks.back().size < room)
             addChunk(room);
-        return m_chunks.back();
+        Chunk &chunk = m_chunks.back();
+        detail::prefetch(&chunk.entries.emplace_back(entry), 256, 256);
+        detail::prefetch(chunk.end(), 512, 576);
+        return chunk;
     }
-    void seal(Chunk &chunk, const Entry &entry, const char *end)
+    void seal(Chunk &chunk, const char *end)
     {
         const qsizetype size = end - chunk.end();
-        chunk.entries.emplace_back(entry).size = quint32(size);
+        chunk.entries.back().size = quint32(size);
         chunk.size += size;
         m_bytes += size;
         ++m_count;

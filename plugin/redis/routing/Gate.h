@@ -31,7 +31,8 @@ public:
                           .slot = m_topology.slotOf(command.key),
                           .since = m_context.now(),
                           .op = command.op,
-                          .writes = traitsOf(command.op).writes};
+                          .writes = traitsOf(command.op).writes,
+                          .isRouted = true};
         const Argv argv(command, m_context.settings.isProxy);
         if (isOpen())
             m_router.send(entry, argv);

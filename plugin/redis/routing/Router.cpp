@@ -39,11 +39,19 @@ Pending<Reply> Router::ask(Entry entry, const Argv &argv)
 {
     Pending<Reply> answer = Answer::expect(entry);
     entry.since = m_context.now();
+    entry.isRouted = true;
     if (m_closed.ok())
         send(entry, argv);
     else
         entry.completion().fail(m_closed.error());
     return answer;
+}
+
+void Router::expect(const Entry &entry)
+{
+    detail::prefetch(&m_lanes[entry.slot]);
+    // A call's state lies just before its Receiver.
+    detail::prefetch(entry.receiver, -104, 24);
 }
 
 void Router::answered(Connection &connection, const Request &request, Reply &reply)

@@ -19,11 +19,11 @@ class Router final : public QObject, private RoutedTraffic
 public:
     Router(Context &context, Topology &topology);
 
-    /// Only once the mode is known. `words` is an Argv or encoded bytes.
+    /// Only once the mode is known, and for an entry that `isRouted`. `words` is an Argv or encoded
+    /// bytes.
     template<class Words>
-    void send(Entry entry, const Words &words)
+    void send(const Entry &entry, const Words &words)
     {
-        entry.isRouted = true;
         Lane &lane = m_lanes[entry.slot];
         if (Node *node = m_topology.owner(entry.slot); lane.isOpen() && node && node->link())
             dispatch(lane, *node, entry, words);
@@ -92,6 +92,7 @@ private:
         node.link()->push(entry, words);
     }
 
+    void expect(const Entry &entry) override;
     void answered(Connection &connection, const Request &request, Reply &reply) override;
     void lost(const Request &request, bool isFinal, const Error &error) override;
     void answeredUnusually(Connection &connection, const Request &request, Reply &reply);

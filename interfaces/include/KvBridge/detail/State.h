@@ -11,12 +11,25 @@
 
 namespace kv::detail {
 
+/// Starts loading the bytes around an address into the cache. Any address will do.
+template<class T>
+void prefetch([[maybe_unused]] const T *address, [[maybe_unused]] int from = 0,
+              [[maybe_unused]] int to = 0)
+{
+#ifdef __GNUC__
+    for (int offset = from; offset <= to; offset += 64)
+        __builtin_prefetch(reinterpret_cast<const char *>(quintptr(address) + offset), 1);
+#endif
+}
+
 /// Gives a class the thread's free lists as its allocator.
 struct KV_EXPORT Pooled
 {
     static void *operator new(std::size_t size); // NOLINT(misc-new-delete-overloads): sized
     static void operator delete(void *block, std::size_t size);
 };
+
+struct ContextGuard;
 
 /// What a producer and one consumer share. Whichever of them finishes last deletes it.
 class KV_EXPORT StateBase : public Pooled
@@ -32,12 +45,8 @@ public:
     /// Whether an awaiting coroutine may go on without yielding to the event loop.
     [[nodiscard]] bool isDeliverable() const { return m_immediate; }
 
-    void guardWith(const QObject *context)
-    {
-        m_context = context;
-        m_guarded = true;
-    }
-
+    /// At most once. The continuation will not run if `context` is gone by then.
+    void guardWith(const QObject *context);
     /// The consumer leaves without looking.
     void drop();
     /// Runs the continuation, or only releases it, and deletes this.
@@ -67,10 +76,10 @@ private:
     bool m_settled = false;
     bool m_immediate = false;
     bool m_dropped = false;
-    bool m_guarded = false;
+
     StateBase *m_next = nullptr;
     Step m_step = nullptr;
-    QPointer<const QObject> m_context;
+    ContextGuard *m_guard = nullptr;
     alignas(Step) std::array<std::byte, storageSize> m_storage;
 };
 
