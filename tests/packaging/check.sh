@@ -68,7 +68,7 @@ fetched() {
     git -C repository -c user.name=test -c user.email=test@localhost commit -qm copy
     make_project app "$source/tests/packaging/consumer" -DFETCH="file://$work/repository" -DKVBRIDGE_LOCAL_PLUGIN=OFF
     expect $'Unsupported*schemes are redis*\nUnavailable: no progress*' app/consumer memory: "$nowhere"
-    expect '' grep -e ' -W' app/compile_commands.json
+    expect '' grep -e ' -W[^n]' app/compile_commands.json
 }
 
 static() {

@@ -84,6 +84,7 @@ Dispatcher::~Dispatcher()
     }
     thread.awake = false;
     thread.dispatcher = nullptr;
+    ContextGuard::release(std::exchange(thread.lastGuard, nullptr));
     thread.resetPool(0);
 }
 

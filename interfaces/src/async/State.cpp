@@ -50,22 +50,22 @@ void StateBase::drop()
 
 void StateBase::guardWith(const QObject *context)
 {
-    ContextGuard *&last = threadState.lastGuard;
-    if (!last || last->context.data() != context)
-        last = new ContextGuard(context);
-    m_guard = last;
-    ++m_guard->users;
+    ThreadState &thread = threadState;
+    if (thread.lastGuard && thread.lastGuard->context.data() == context) {
+        m_guard = thread.lastGuard->share();
+        return;
+    }
+    m_guard = new ContextGuard(context);
+    // Only a thread with a Dispatcher lets go of it when it ends.
+    if (thread.dispatcher)
+        ContextGuard::release(std::exchange(thread.lastGuard, m_guard->share()));
 }
 
 void StateBase::deliver(bool mayRun)
 {
     const std::unique_ptr<StateBase> self(this);
     const bool run = mayRun && (!m_guard || m_guard->context);
-    if (m_guard && --m_guard->users == 0) {
-        if (threadState.lastGuard == m_guard)
-            threadState.lastGuard = nullptr;
-        delete m_guard;
-    }
+    ContextGuard::release(m_guard);
     if (!run)
         reportUnseen(status());
     m_step(*this, run);

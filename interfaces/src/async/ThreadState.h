@@ -14,8 +14,19 @@ struct ContextGuard : Pooled
 {
     explicit ContextGuard(const QObject *object) : context(object) {}
 
+    ContextGuard *share()
+    {
+        ++users;
+        return this;
+    }
+    static void release(ContextGuard *guard)
+    {
+        if (guard && --guard->users == 0)
+            delete guard;
+    }
+
     QPointer<const QObject> context;
-    qint64 users = 0;
+    qint64 users = 1;
 };
 
 /// Settled calls whose continuations have yet to run, oldest first.
@@ -52,7 +63,7 @@ struct ThreadState
     FreeLists *freeBlocks = nullptr; ///< Null while nothing is pooled.
     std::size_t poolRoom = 0;
     ReadyQueue ready;
-    ContextGuard *lastGuard = nullptr; ///< Null once it has no users.
+    ContextGuard *lastGuard = nullptr;
     Dispatcher *dispatcher = nullptr;
     bool awake = false; ///< Whoever drains `ready` needs no further notice.
 };
