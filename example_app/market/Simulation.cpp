@@ -44,6 +44,7 @@ QByteArrayList Simulation::startingItems(qsizetype trader) const
 kv::Pending<void> Simulation::setUp()
 {
     std::vector<kv::Pending<Verdict>> added;
+    added.reserve(m_traders.size());
     for (qsizetype index = 0; index < m_traders.size(); ++index)
         added.push_back(
             m_market.addUser(m_traders[index], u"Trader %1"_s.arg(index + 1), startingFunds));
@@ -51,6 +52,7 @@ kv::Pending<void> Simulation::setUp()
     if (!joined.ok())
         co_return joined;
     std::vector<kv::Pending<Verdict>> given;
+    given.reserve(m_traders.size());
     for (qsizetype index = 0; index < m_traders.size(); ++index)
         given.push_back(m_market.give(m_traders[index], startingItems(index)));
     co_return co_await allOf(std::move(given));

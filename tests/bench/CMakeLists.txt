@@ -24,7 +24,7 @@ set_source_files_properties(BoostPeer.cpp PROPERTIES COMPILE_DEFINITIONS QT_NO_K
 target_include_directories(kvbench SYSTEM PRIVATE ${HIREDIS_INCLUDE_DIR})
 target_link_libraries(kvbench PRIVATE bench_harness ${HIREDIS_LIBRARY} OpenSSL::SSL Qt6::Sql)
 # So that moc includes the adapter as the system header that it is.
-set_target_properties(kvbench PROPERTIES AUTOMOC_PATH_PREFIX ON UNITY_BUILD OFF)
+set_target_properties(kvbench PROPERTIES AUTOMOC_PATH_PREFIX ON)
 
 if(TARGET market_gui)
     add_executable(kvbench-window WindowMain.cpp)

@@ -160,7 +160,7 @@ void useAllCores()
 qint64 heapBytes()
 {
     const struct mallinfo2 heap = mallinfo2();
-    return qint64(heap.uordblks + heap.hblkhd);
+    return qint64(heap.uordblks) + qint64(heap.hblkhd);
 }
 
 double secondsOf(const std::function<void()> &work)

@@ -51,7 +51,7 @@ struct OnServerCore
 };
 
 template<class T, class... Arguments>
-std::unique_ptr<T> startApart(Arguments... arguments)
+std::unique_ptr<T> startApart(const Arguments &...arguments)
 {
     const OnServerCore apart;
     return std::make_unique<T>(arguments...);

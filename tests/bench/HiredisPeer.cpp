@@ -229,6 +229,7 @@ Step withWatchLoop(quint16 port, int buyers, int itemCount)
     std::ranges::generate(links, [&] { return connectTo(port); });
     return [=] {
         std::vector<std::jthread> threads;
+        threads.reserve(buyers);
         for (int buyer = 0; buyer < buyers; ++buyer) {
             threads.emplace_back([&, buyer] {
                 for (int item = buyer; item < itemCount;)

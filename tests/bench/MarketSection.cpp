@@ -42,6 +42,7 @@ void purchases()
         double sales = 0;
         const Step ours = [&, count = buyers] {
             std::vector<kv::Pending<void>> shoppers;
+            shoppers.reserve(count);
             for (int buyer = 0; buyer < count; ++buyer)
                 shoppers.push_back(buyShare(market, buyer, count));
             kv::whenAll(std::move(shoppers)).wait();

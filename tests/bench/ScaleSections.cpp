@@ -199,9 +199,8 @@ void copying()
             HeapWatch watch;
             kv::CopyOptions options;
             options.progress = &watch;
-            const double seconds = secondsOf([&, from = from, to = to] {
-                check(kv::copy(*from, *to, "*", options).wait().value().copied == count);
-            });
+            const double seconds = secondsOf(
+                [&] { check(kv::copy(*from, *to, "*", options).wait().value().copied == count); });
             print(
                 u"  to %1: %2 s, %3 MiB at most"_s.arg(to == &back ? u"a file"_s : u"the cluster"_s)
                     .arg(seconds, 0, 'f', 1)

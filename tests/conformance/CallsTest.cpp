@@ -150,8 +150,8 @@ private Q_SLOTS:
         Scored expected;
         for (const char *member : {"", "10", "9", "B", "a", "ab", "b", "é"})
             expected.append({member, 1});
-        for (auto each = expected.crbegin(); each != expected.crend(); ++each)
-            store().sortedAdd("z", each->member, 1);
+        for (qsizetype index = expected.size() - 1; index >= 0; --index)
+            store().sortedAdd("z", expected[index].member, 1);
         QCOMPARE(must(store().sortedRange("z", 0, -1)), expected);
         QCOMPARE(must(store().sortedRange("z", -3, 100)), expected.last(3));
         std::ranges::reverse(expected);

@@ -1,6 +1,8 @@
 #include "protocol/Parser.h"
 #include "protocol/Replies.h"
 
+#include <QtCore/QDebug>
+
 namespace {
 
 // What the parser makes of `stream` in pieces of that size. Each reply is also taken as the answer

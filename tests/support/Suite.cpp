@@ -29,7 +29,7 @@ bool addProgram(const char *name, int (*run)(const QStringList &arguments)) noex
     return true;
 }
 
-int runNamed(QStringList arguments)
+int runNamed(const QStringList &arguments)
 {
     if (const auto run = runnables().value(arguments.value(1)))
         return run(arguments.mid(2));

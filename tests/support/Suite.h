@@ -26,7 +26,7 @@ bool addSuite(const char *name) noexcept
 /// Makes a function runnable in another process, as `kvtests NAME ARGUMENT...`.
 bool addProgram(const char *name, int (*run)(const QStringList &arguments)) noexcept;
 
-int runNamed(QStringList arguments);
+int runNamed(const QStringList &arguments);
 
 /// A number from the environment, for longer runs than CI's.
 int setting(const char *name, int fallback);
@@ -105,7 +105,7 @@ void writeFile(const QString &path, const QByteArray &contents);
     } while (false)
 
 template<>
-inline char *QTest::toString(const test::Value &value)
+inline char *QTest::toString(const test::Value &t)
 {
-    return value ? toString(*value) : qstrdup("absent");
+    return t ? toString(*t) : qstrdup("absent");
 }

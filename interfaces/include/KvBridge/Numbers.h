@@ -14,9 +14,10 @@ class NumberText
 public:
     template<class Number>
     explicit NumberText(Number number)
-        : m_size(std::to_chars(m_text.data(), m_text.data() + m_text.size(), number).ptr
-                 - m_text.data())
-    {}
+    {
+        const char *end = std::to_chars(m_text.data(), m_text.data() + m_text.size(), number).ptr;
+        m_size = end - m_text.data();
+    }
 
     [[nodiscard]] QByteArrayView view() const { return {m_text.data(), m_size}; }
     [[nodiscard]] QByteArray toBytes() const { return view().toByteArray(); }

@@ -58,8 +58,8 @@ QByteArrayList Commit::keys() const
         if (write.op == Op::Rename)
             views.push_back(write.value);
     }
-    std::sort(views.begin(), views.end());
-    views.erase(std::unique(views.begin(), views.end()), views.end());
+    std::ranges::sort(views);
+    views.erase(std::ranges::unique(views).begin(), views.end());
     QByteArrayList unique;
     unique.reserve(qsizetype(views.size()));
     for (const QByteArrayView key : views)

@@ -10,7 +10,7 @@ constexpr qint64 keyOverhead = 48;
 
 const QByteArray &keyOf(const QByteArray &key)
 {
-    return key;
+    return key; // NOLINT(bugprone-return-const-ref-from-parameter): always a list's item
 }
 
 const QByteArray &keyOf(const Pair &pair)

@@ -104,7 +104,7 @@ std::optional<Status> KeyDraft::increment(const Command &command)
     if (!before || !before->ok())
         return before;
     const Reply &stored = before->value();
-    const Result<qint64> sum = addToInteger(
+    Result<qint64> sum = addToInteger(
         stored.isNull() ? std::nullopt : std::optional(stored.toBytes()), command.number);
     if (sum.ok())
         setCell(name, Reply::string(NumberText(sum.value()).toBytes()));
@@ -128,7 +128,7 @@ std::optional<Status> KeyDraft::incrementScore(const Command &command)
     const std::optional<Result<Reply>> before = cellValue(name);
     if (!before || !before->ok())
         return before;
-    const Result<double> sum = addToScore(before->value().toDouble(), command.score);
+    Result<double> sum = addToScore(before->value().toDouble(), command.score);
     if (sum.ok())
         setCell(name, Reply::real(sum.value()));
     return sum;

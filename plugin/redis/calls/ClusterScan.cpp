@@ -30,22 +30,10 @@ Pending<Page<QByteArray>> ClusterScan::next()
     if (m_context.settings.isProxy)
         co_return Error(ErrorCode::Unsupported, u"a proxy cannot scan keys"_s);
 
-    for (int retry = 0; m_walks.empty(); ++retry) {
-        const Status problem = startWalks();
-        if (!m_walks.empty())
-            break;
-        if (!problem.ok())
-            m_lastProblem = problem;
-        if (!m_stalledSince)
-            m_stalledSince = m_context.now();
-        if (!problem.ok() && problem.error().code != ErrorCode::Unavailable)
-            co_return problem.error();
-        if (m_context.isOverdue(*m_stalledSince)) {
-            co_return m_context.timeoutError(m_lastProblem.ok() ? u"cannot connect"_s
-                                                                : m_lastProblem.error().message);
-        }
-        m_context.keepTicking();
-        co_await delay(backoff(retry, 1ms, 50ms));
+    if (m_walks.empty()) {
+        const Result<void> started = co_await awaitWalks();
+        if (!started.ok())
+            co_return started.error();
     }
 
     const Tick start = m_context.now();
@@ -84,11 +72,32 @@ Pending<Page<QByteArray>> ClusterScan::next()
     co_return merged;
 }
 
+Pending<void> ClusterScan::awaitWalks()
+{
+    for (int retry = 0;; ++retry) {
+        const Status problem = startWalks();
+        if (!m_walks.empty())
+            co_return {};
+        if (!problem.ok())
+            m_lastProblem = problem;
+        if (!m_stalledSince)
+            m_stalledSince = m_context.now();
+        if (!problem.ok() && problem.error().code != ErrorCode::Unavailable)
+            co_return problem.error();
+        if (m_context.isOverdue(*m_stalledSince)) {
+            co_return m_context.timeoutError(m_lastProblem.ok() ? u"cannot connect"_s
+                                                                : m_lastProblem.error().message);
+        }
+        m_context.keepTicking();
+        co_await delay(backoff(retry, 1ms, 50ms));
+    }
+}
+
 // Gives the problem of a node that it could not start on.
 Status ClusterScan::startWalks()
 {
     if (m_topology.mode() == Topology::Mode::Unknown) {
-        const Status problem = m_topology.problem();
+        Status problem = m_topology.problem();
         if (problem.ok() || m_topology.isHopeless())
             return problem;
         return Error(ErrorCode::Unavailable, problem.error().message);

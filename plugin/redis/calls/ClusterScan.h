@@ -24,6 +24,7 @@ private:
         SlotSet awaited; ///< Whose source had been walked when this began.
     };
 
+    Pending<void> awaitWalks();
     Status startWalks();
     void keepWanted(const NodeWalk &walk, QByteArrayList &keys) const;
     void settle(const Walk &finished);

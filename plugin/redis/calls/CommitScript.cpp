@@ -110,7 +110,7 @@ constexpr char givesRange = 'r';
 constexpr char guardsInteger = 'I';
 constexpr char guardsType = 'T';
 constexpr char probesMigration = 'p';
-constexpr char writes = 'w';
+constexpr char appliesWrite = 'w';
 
 char kindOf(const Condition &condition)
 {
@@ -153,7 +153,7 @@ CommitScript::CommitScript(const Commit &commit, const QByteArrayList &keys, boo
     if (isCluster)
         addProbeIfNeeded(keys);
     for (const Command &write : commit.writes)
-        addStep(writes, Argv(write, false));
+        addStep(appliesWrite, Argv(write, false));
     m_words[m_programAt] = m_program;
 }
 

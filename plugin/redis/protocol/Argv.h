@@ -28,7 +28,7 @@ public:
     [[nodiscard]] bool owns(QByteArrayView word) const
     {
         return !std::less()(word.data(), m_numbers.data())
-               && std::less<const char *>()(word.data(), m_numbersEnd);
+               && std::less()(word.data(), m_numbersEnd);
     }
 
     template<class Visit>

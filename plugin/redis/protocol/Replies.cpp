@@ -14,7 +14,7 @@ ErrorCode codeOf(const QByteArray &text)
 {
     const QByteArray word = text.split(' ').first();
     const auto isAnyOf = [&](std::initializer_list<const char *> words) {
-        return std::find(words.begin(), words.end(), word) != words.end();
+        return std::ranges::any_of(words, [&](const char *each) { return word == each; });
     };
     const auto mentions = [&](std::initializer_list<const char *> phrases) {
         return std::ranges::any_of(phrases,

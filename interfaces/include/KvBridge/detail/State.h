@@ -17,8 +17,10 @@ void prefetch([[maybe_unused]] const T *address, [[maybe_unused]] int from = 0,
               [[maybe_unused]] int to = 0)
 {
 #ifdef __GNUC__
-    for (int offset = from; offset <= to; offset += 64)
+    for (int offset = from; offset <= to; offset += 64) {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its object
         __builtin_prefetch(reinterpret_cast<const char *>(quintptr(address) + offset), 1);
+    }
 #endif
 }
 
