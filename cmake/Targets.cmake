@@ -52,6 +52,8 @@ function(kvbridge_product_settings target)
     target_include_directories(${target} PRIVATE ${ARGN})
     if(BUILD_SHARED_LIBS AND KVBRIDGE_HAS_LTO)
         set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+        # While linking, GCC forgets that QHash is a system header.
+        target_link_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-alloc-size-larger-than>)
     endif()
     if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
         target_compile_options(${target} PRIVATE -fno-plt -fno-semantic-interposition)

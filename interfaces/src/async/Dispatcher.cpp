@@ -34,7 +34,7 @@ QThreadStorage<Dispatcher *> &dispatchers()
 
 } // namespace
 
-Dispatcher &Dispatcher::current()
+KV_COLD Dispatcher &Dispatcher::current()
 {
     if (!threadState.dispatcher) {
         dispatchers().setLocalData(new Dispatcher);
@@ -88,7 +88,7 @@ Dispatcher::~Dispatcher()
     thread.resetPool(0);
 }
 
-void Dispatcher::wake()
+KV_COLD void Dispatcher::wake()
 {
     if (threadState.awake || !ensureEvents())
         return;
@@ -96,11 +96,13 @@ void Dispatcher::wake()
     m_turnTimer.start(0);
 }
 
-void Dispatcher::turn()
+KV_HOT void Dispatcher::turn()
 {
     ThreadState &thread = threadState;
     thread.awake = false;
     m_wasBusy = m_wasBusy || !thread.ready.isEmpty();
+    // Calls made outside the Dispatcher are on their way while it delivers.
+    tellListeners();
     const Clock::time_point end = Clock::now() + slice;
     for (int count = 1; !thread.ready.isEmpty(); ++count) {
         StateBase &state = thread.ready.pop();
@@ -111,12 +113,7 @@ void Dispatcher::turn()
         if (count % deliveriesPerClockReading == 0 && Clock::now() > end)
             break;
     }
-    while (!m_listeners.empty()) {
-        const std::shared_ptr<TurnListener> listener = m_listeners.back().lock();
-        m_listeners.pop_back();
-        if (listener)
-            listener->turnEnded();
-    }
+    tellListeners();
     if (poolSize - thread.poolRoom > idlePoolSize && !m_idleTimer.isActive() && ensureEvents())
         m_idleTimer.start(idleAfter);
     if (thread.ready.isEmpty()) {
@@ -127,7 +124,17 @@ void Dispatcher::turn()
     }
 }
 
-void Dispatcher::atEndOfTurn(std::weak_ptr<TurnListener> listener)
+void Dispatcher::tellListeners()
+{
+    while (!m_listeners.empty()) {
+        const std::shared_ptr<TurnListener> listener = m_listeners.back().lock();
+        m_listeners.pop_back();
+        if (listener)
+            listener->turnEnded();
+    }
+}
+
+KV_COLD void Dispatcher::atEndOfTurn(std::weak_ptr<TurnListener> listener)
 {
     m_listeners.push_back(std::move(listener));
     wake();

@@ -34,7 +34,7 @@ public:
 
     /// Has turn() called from the event loop.
     void wake();
-    /// Runs ready continuations for a slice of time, then tells the turn's listeners.
+    /// Runs ready continuations for a slice of time, and tells the listeners before and after.
     void turn();
     void atEndOfTurn(std::weak_ptr<TurnListener> listener);
 
@@ -47,6 +47,7 @@ Q_SIGNALS:
 
 private:
     Dispatcher();
+    void tellListeners();
     void ringAlarms();
     void awaitNextAlarm();
 

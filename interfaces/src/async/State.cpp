@@ -27,14 +27,23 @@ bool isRepeat(const Error &error)
     return false;
 }
 
-void reportUnseen(const Status &status)
+KV_COLD void reportUnseen(const Status &status)
 {
-    if (status.ok() || status.error().code == ErrorCode::Cancelled)
+    if (status.error().code == ErrorCode::Cancelled)
         return;
     if (!isRepeat(status.error()))
         qCWarning(storeLog) << "A call failed and nothing handled it:" << status.error();
     if (auto *store = qobject_cast<Store *>(status.origin()))
         post(store, [store, status] { Q_EMIT store->unhandledError(status.error()); });
+}
+
+KV_COLD ContextGuard *newGuard(const QObject *context)
+{
+    auto *guard = new ContextGuard(context);
+    // Only a thread with a Dispatcher lets go of it when it ends.
+    if (threadState.dispatcher)
+        ContextGuard::release(std::exchange(threadState.lastGuard, guard->share()));
+    return guard;
 }
 
 } // namespace
@@ -43,7 +52,8 @@ void StateBase::drop()
 {
     m_dropped = true;
     if (m_settled) {
-        reportUnseen(status());
+        if (!status().ok())
+            reportUnseen(status());
         delete this;
     }
 }
@@ -51,14 +61,8 @@ void StateBase::drop()
 void StateBase::guardWith(const QObject *context)
 {
     ThreadState &thread = threadState;
-    if (thread.lastGuard && thread.lastGuard->context.data() == context) {
-        m_guard = thread.lastGuard->share();
-        return;
-    }
-    m_guard = new ContextGuard(context);
-    // Only a thread with a Dispatcher lets go of it when it ends.
-    if (thread.dispatcher)
-        ContextGuard::release(std::exchange(thread.lastGuard, m_guard->share()));
+    const bool isSame = thread.lastGuard && thread.lastGuard->context.data() == context;
+    m_guard = isSame ? thread.lastGuard->share() : newGuard(context);
 }
 
 void StateBase::deliver(bool mayRun)
@@ -66,12 +70,12 @@ void StateBase::deliver(bool mayRun)
     const std::unique_ptr<StateBase> self(this);
     const bool run = mayRun && (!m_guard || m_guard->context);
     ContextGuard::release(m_guard);
-    if (!run)
+    if (!run && !status().ok())
         reportUnseen(status());
     m_step(*this, run);
 }
 
-void StateBase::markSettled(Delivery delivery)
+KV_HOT void StateBase::markSettled(Delivery delivery)
 {
     m_settled = true;
     m_immediate = delivery == Delivery::Immediate;

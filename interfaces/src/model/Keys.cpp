@@ -45,7 +45,7 @@ QByteArrayView hashTag(QByteArrayView key)
     return close == text.npos ? QByteArrayView() : text.substr(open + 1, close - open - 1);
 }
 
-quint16 hashSlot(QByteArrayView key)
+KV_HOT quint16 hashSlot(QByteArrayView key)
 {
     const QByteArrayView tag = hashTag(key);
     return crc16(tag.isEmpty() ? key : tag) % slotCount;

@@ -13,9 +13,9 @@ namespace {
 // Expiry times stay exact in a double, and so in a server's script.
 constexpr qint64 longestLife = std::chrono::milliseconds(std::chrono::years(100'000)).count();
 
-Error invalid(const QString &message)
+KV_COLD Status invalid(const QString &message, ErrorCode code = ErrorCode::InvalidArgument)
 {
-    return {ErrorCode::InvalidArgument, message};
+    return Error(code, message);
 }
 
 } // namespace
@@ -43,7 +43,7 @@ Status checkArguments(const Command &command)
     case Op::SortedIncrement:
         if (std::isnan(command.score) || std::isnan(command.min.score)
             || std::isnan(command.max.score))
-            return Error(ErrorCode::NotANumber, u"a score must not be NaN"_s);
+            return invalid(u"a score must not be NaN"_s, ErrorCode::NotANumber);
         break;
     case Op::Execute:
     case Op::ExecuteOnPrimaries:

@@ -18,7 +18,7 @@ void noteFailures(Epoch &epoch, qint64 count, const Status &first)
 
 } // namespace
 
-Status Ticket::failure(const Error &error) const
+KV_COLD Status Ticket::failure(const Error &error) const
 {
     if (!epoch)
         return error;
@@ -35,11 +35,8 @@ void Ticket::release() const
     Ledger &ledger = epoch->ledger;
     ++ledger.m_releases;
     ledger.m_cost -= qint64(cost);
-    if (ledger.m_cost <= ledger.m_awaitedCost) {
-        ledger.m_awaitedCost = -1;
-        for (Promise<void> &promise : std::exchange(ledger.m_awaitingRoom, {}))
-            promise.resolve({});
-    }
+    if (ledger.m_cost <= ledger.m_awaitedCost)
+        ledger.announceRoom();
     if (writes && --ledger.m_openWrites == 0 && ledger.m_onWritesDone)
         ledger.m_onWritesDone();
     if (--epoch->open == 0 && epoch->barrier)
@@ -56,7 +53,7 @@ Pending<void> Ledger::barrier(Barrier kind)
     return passed;
 }
 
-void Ledger::retireEpochs()
+KV_COLD void Ledger::retireEpochs()
 {
     for (; m_epochs.front().barrier && m_epochs.front().open == 0; m_epochs.pop_front()) {
         Epoch &epoch = m_epochs.front();
@@ -71,6 +68,13 @@ void Ledger::retireEpochs()
         }
         epoch.barrier->resolve(outcome);
     }
+}
+
+KV_COLD void Ledger::announceRoom()
+{
+    m_awaitedCost = -1;
+    for (Promise<void> &promise : std::exchange(m_awaitingRoom, {}))
+        promise.resolve({});
 }
 
 Pending<void> Ledger::whenCostIsAtMost(qint64 cost)

@@ -55,6 +55,7 @@ public:
 private:
     friend Ticket;
     void retireEpochs();
+    void announceRoom();
 
     QPointer<QObject> m_store;
     std::list<Epoch> m_epochs;

@@ -63,7 +63,7 @@ public:
         countDown();
     }
 
-    void fail(quint32 index, const Error &error) override
+    KV_COLD void fail(quint32 index, const Error &error) override
     {
         m_failed.append({keyOf(m_items.at(index)), qsizetype(index), error.code, error.message});
         countDown();
@@ -72,8 +72,13 @@ public:
     /// Once for each key, and once when all have been submitted.
     void countDown()
     {
-        if (--m_open > 0)
-            return;
+        if (--m_open == 0)
+            finish();
+    }
+
+private:
+    KV_COLD void finish()
+    {
         const Ticket held = ticket;
         const Status status =
             m_failed.isEmpty() ? Status() : held.failure(Error::ofKeys(std::move(m_failed)));
@@ -86,7 +91,6 @@ public:
         held.release();
     }
 
-private:
     QList<Item> m_items;
     qsizetype m_open;
     std::conditional_t<std::is_void_v<T>, std::monostate, T> m_value{};
@@ -94,7 +98,7 @@ private:
 };
 
 template<class T, class Item>
-Pending<T> gather(Session &session, const Status &entry, Op op, const QList<Item> &items)
+KV_HOT Pending<T> gather(Session &session, const Status &entry, Op op, const QList<Item> &items)
 {
     const bool writes = traitsOf(op).writes;
     if (!entry.ok())

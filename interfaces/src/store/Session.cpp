@@ -104,7 +104,7 @@ void Session::setState(kv::State state, const Error &cause)
         post(m_store, [store = m_store.data(), state] { Q_EMIT store->stateChanged(state); });
 }
 
-Status Session::wrongThread()
+KV_COLD Status Session::wrongThread()
 {
     const QString message = u"a Store was called from a thread other than the one that made it"_s;
     qCCritical(storeLog).noquote() << message;

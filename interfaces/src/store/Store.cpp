@@ -50,7 +50,7 @@ Statistics Store::statistics() const
     return m_session->statistics();
 }
 
-void Store::send(Command &command, detail::CallBase &call)
+KV_HOT void Store::send(Command &command, detail::CallBase &call)
 {
     detail::Session &session = *m_session;
     Status status = session.entry();

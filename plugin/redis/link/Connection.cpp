@@ -81,7 +81,7 @@ Pending<Reply> Connection::askNow(const Argv &argv)
     return answer;
 }
 
-void Connection::flush()
+KV_COLD void Connection::flush()
 {
     m_unflushed = 0;
     if (m_queue.unsentBytes() == 0)
@@ -159,7 +159,7 @@ void Connection::readSome()
         QTimer::singleShot(0, this, &Connection::readSome);
 }
 
-void Connection::parse(QByteArrayView input)
+KV_HOT void Connection::parse(QByteArrayView input)
 {
     const std::size_t queuedBefore = m_queue.count();
     const Tick progressBefore = std::exchange(m_progress, m_context.now());
@@ -193,7 +193,7 @@ void Connection::parse(QByteArrayView input)
 }
 
 // Nothing after this in the stream can be trusted.
-void Connection::garble(const Error &error)
+KV_COLD void Connection::garble(const Error &error)
 {
     m_failure.reset();
     m_isGarbled = true;

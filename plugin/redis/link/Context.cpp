@@ -57,7 +57,7 @@ Error Context::timeoutError(const QString &cause) const
             u"no progress for %1 ms: %2"_s.arg(QString::number(settings.timeout.count()), cause)};
 }
 
-void Context::flushSoon(Connection &connection)
+KV_COLD void Context::flushSoon(Connection &connection)
 {
     if (!m_flushTimer.isActive())
         m_flushTimer.start();

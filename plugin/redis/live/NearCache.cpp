@@ -1,6 +1,7 @@
 #include "NearCache.h"
 
 #include "Invalidation.h"
+#include <ctime>
 
 namespace kv::redis {
 
@@ -17,6 +18,19 @@ qint64 sizeOf(const Reply &reply)
     for (const Reply &item : reply.items())
         size += sizeOf(item) + qint64(sizeof item) + 32;
     return size;
+}
+
+// A few milliseconds behind the system clock, which costs a tenth of a hit to read.
+std::chrono::system_clock::time_point roughTime()
+{
+#ifdef CLOCK_REALTIME_COARSE
+    timespec time{};
+    clock_gettime(CLOCK_REALTIME_COARSE, &time);
+    return std::chrono::system_clock::time_point(std::chrono::seconds(time.tv_sec)
+                                                 + std::chrono::nanoseconds(time.tv_nsec));
+#else
+    return std::chrono::system_clock::now();
+#endif
 }
 
 } // namespace
@@ -126,46 +140,61 @@ void NearCache::submit(const Command &command, Completion completion)
     m_gate.send(command, completion);
 }
 
-void NearCache::read(const Command &command, Completion completion)
+KV_HOT void NearCache::read(const Command &command, Completion completion)
 {
-    const Time now = std::chrono::system_clock::now();
-    // A thread that only ever hits would otherwise never read its invalidations.
-    if (abs(now - m_lastPoll) > 1ms) {
-        m_lastPoll = now;
-        for (const Node *primary : QList(m_topology.primaries())) {
-            if (primary->link())
-                primary->link()->poll(now);
-        }
-    }
+    const Time now = roughTime();
+    if (abs(now - m_lastPoll) > 1ms)
+        pollLinks(now);
+
     m_identity.clear();
     command.identify(m_identity);
+    const auto found = m_byName.constFind(command.key);
+    if (found != m_byName.cend()) {
+        Key &key = **found;
+        const auto read = key.reads.find(m_identity);
+        if (read != key.reads.end() && isUsable(key, read->second, now)) {
+            ++m_hits;
+            key.wasHit = true;
+            return completion.succeed(Reply(read->second.reply));
+        }
+    }
+    miss(command, completion, now);
+}
 
+// A thread that only ever hits would otherwise never read its invalidations.
+KV_COLD void NearCache::pollLinks(Time now)
+{
+    m_lastPoll = now;
+    for (const Node *primary : QList(m_topology.primaries())) {
+        if (primary->link())
+            primary->link()->poll(std::chrono::system_clock::now());
+    }
+}
+
+Q_NEVER_INLINE void NearCache::miss(const Command &command, Completion completion, Time now)
+{
+    ++m_misses;
     auto found = m_byName.constFind(command.key);
     if (found == m_byName.cend()) {
         m_keys.push_front({command.key.toByteArray(), hashSlot(command.key), false, {}});
         found = m_byName.insert(m_keys.front().name, m_keys.begin());
     }
-    const auto key = *found;
-    Read &read = key->reads[m_identity];
-    if (!read.fill && isUsable(*key, read, now)) {
-        ++m_hits;
-        key->wasHit = true;
-        return completion.succeed(Reply(read.reply));
-    }
-    ++m_misses;
+    Read &read = (*found)->reads[m_identity];
     if (read.fill)
         return read.fill->waiting.push_back(completion);
 
-    auto *fill = new Fill(*this, key, m_identity, completion);
+    auto *fill = new Fill(*this, *found, m_identity, completion);
     account(read, 0);
-    read = {.reply = {}, .fill = fill, .connection = 0, .from = now, .until = now};
+    read = {.reply = {}, .fill = fill, .from = now, .until = now};
     m_gate.send({.op = Op::TimeToLive, .key = command.key}, {fill, Fill::ForLife});
     m_gate.send(command, {fill, Fill::ForReply});
 }
 
 bool NearCache::isUsable(const Key &key, const Read &read, Time now) const
 {
-    if (now < read.from || now >= read.until)
+    if (read.keyExpires)
+        now = std::chrono::system_clock::now();
+    if (read.fill || now < read.from || now >= read.until)
         return false;
     const Connection *link = m_router.openLink(m_topology.isCluster() ? key.slot : 0);
     return link && link->serial() == read.connection && !link->isBroken() && !link->isSilent();
@@ -190,7 +219,7 @@ void NearCache::store(Fill &fill, const std::optional<Reply> &reply)
     auto life = m_context.settings.cacheAge;
     if (fill.life >= 0)
         life = std::min(life, std::chrono::milliseconds(fill.life.value_or(0)) - 1ms);
-    read = {*reply, nullptr, fill.connection, read.from, read.from + life};
+    read = {*reply, nullptr, fill.connection, read.from, read.from + life, fill.life >= 0};
     account(read, bytes);
     while (m_bytes > limit) {
         if (const auto oldest = std::prev(m_keys.end()); std::exchange(oldest->wasHit, false))

@@ -41,6 +41,7 @@ private:
         quint64 connection = 0;
         Time from;
         Time until;
+        bool keyExpires = false; ///< Then `until` is exact.
         qint64 bytes = 0;
     };
     /// A plain get is one byte, which this compares without a call.
@@ -63,6 +64,9 @@ private:
     using Keys = std::list<Key>;
 
     void read(const Command &command, Completion completion);
+    void pollLinks(Time now);
+    /// Of the read in m_identity.
+    void miss(const Command &command, Completion completion, Time now);
     [[nodiscard]] bool isUsable(const Key &key, const Read &read, Time now) const;
     void store(Fill &fill, const std::optional<Reply> &reply);
     void forget(QByteArrayView key);

@@ -95,7 +95,7 @@ Parser::Step Parser::interpret(char type, QByteArrayView text, QByteArrayView &i
     switch (type) {
     case '+':
         // The commonest reply needs no allocation.
-        value = Reply::string(text == QByteArrayView("OK") ? "OK"_ba : text.toByteArray());
+        value.setString(text == QByteArrayView("OK") ? "OK"_ba : text.toByteArray());
         return Step::Value;
     case '-': value = Reply::error(text.toByteArray()); return Step::Value;
     case '(': value = Reply::string(text.toByteArray()); return Step::Value;
@@ -186,7 +186,10 @@ Parser::Step Parser::closeString(char type, QByteArray &&bytes, Reply &value)
             return reject(u"a verbatim string has no format"_s);
         bytes.remove(0, formatSize);
     }
-    value = type == '!' ? Reply::error(std::move(bytes)) : Reply::string(std::move(bytes));
+    if (type == '!')
+        value = Reply::error(std::move(bytes));
+    else
+        value.setString(std::move(bytes));
     return Step::Value;
 }
 
@@ -202,7 +205,7 @@ Parser::Step Parser::openAggregate(char type, qint64 count)
     return Step::Opened;
 }
 
-Parser::Step Parser::reject(const QString &problem)
+KV_COLD Parser::Step Parser::reject(const QString &problem)
 {
     m_problem = problem;
     return Step::Malformed;

@@ -10,7 +10,7 @@ constexpr qsizetype usualChunk = 128 << 10;
 
 } // namespace
 
-void RequestQueue::addChunk(qsizetype room)
+KV_COLD void RequestQueue::addChunk(qsizetype room)
 {
     qsizetype last = 0;
     if (!m_chunks.empty()) {
@@ -33,7 +33,7 @@ void RequestQueue::addChunk(qsizetype room)
     reused.popped = 0;
 }
 
-void RequestQueue::retireFront()
+KV_COLD void RequestQueue::retireFront()
 {
     if (m_sending == m_chunks.begin())
         m_sending.reset();

@@ -18,6 +18,25 @@ struct Entry
 
     [[nodiscard]] Completion completion() const { return {receiver, index}; }
 
+    /// As assignment, whose wide loads stall the processor if the fields were set a moment ago.
+    void copyTo(Entry &other) const
+    {
+        other.receiver = receiver;
+        other.index = index;
+        other.size = size;
+        other.slot = slot;
+        other.since = since;
+        other.op = op;
+        other.firstKey = firstKey;
+        other.lastKey = lastKey;
+        other.writes = writes;
+        other.isRouted = isRouted;
+        other.isInternal = isInternal;
+        other.isScript = isScript;
+        other.isAsked = isAsked;
+        other.isRetried = isRetried;
+    }
+
     Receiver *receiver = nullptr; ///< Null if the reply is of no interest.
     quint32 index = 0;
     quint32 size = 0;
@@ -122,7 +141,9 @@ private:
         if (m_chunks.empty() || m_chunks.back().capacity - m_chunks.back().size < room)
             addChunk(room);
         Chunk &chunk = m_chunks.back();
-        detail::prefetch(&chunk.entries.emplace_back(entry), 256, 256);
+        Entry &stored = chunk.entries.emplace_back();
+        entry.copyTo(stored);
+        detail::prefetch(&stored, 256, 256);
         detail::prefetch(chunk.end(), 512, 576);
         return chunk;
     }

@@ -21,7 +21,7 @@ Gate::Gate(Context &context, Topology &topology, Router &router)
     connect(&context, &Context::ticked, this, &Gate::retry);
 }
 
-Gate::Stage &Gate::lastStage()
+KV_COLD Gate::Stage &Gate::lastStage()
 {
     if (m_stages.empty()) {
         m_progress.reset();

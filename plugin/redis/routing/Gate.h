@@ -24,7 +24,7 @@ public:
     }
 
     /// Any command on one key.
-    void send(const Command &command, Completion completion)
+    KV_HOT void send(const Command &command, Completion completion)
     {
         const Entry entry{.receiver = completion.receiver,
                           .index = completion.index,

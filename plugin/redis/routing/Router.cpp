@@ -66,7 +66,7 @@ void Router::answered(Connection &connection, const Request &request, Reply &rep
         answeredUnusually(connection, request, reply);
 }
 
-void Router::answeredUnusually(Connection &connection, const Request &request, Reply &reply)
+KV_COLD void Router::answeredUnusually(Connection &connection, const Request &request, Reply &reply)
 {
     const Entry &entry = request.entry;
     Lane &lane = m_lanes[entry.slot];

@@ -7,7 +7,7 @@ namespace kv::redis {
 using namespace Qt::StringLiterals;
 using namespace std::chrono_literals;
 
-Router::Detour &Router::detourOf(quint16 slot)
+KV_COLD Router::Detour &Router::detourOf(quint16 slot)
 {
     const auto [found, isNew] = m_detours.try_emplace(slot);
     if (isNew) {

@@ -60,15 +60,14 @@ template<class T>
 class Call final : public State<T>, public CallBase
 {
 public:
-    void receive(quint32, [[maybe_unused]] Reply &&reply) override
+    KV_HOT void receive(quint32, [[maybe_unused]] Reply &&reply) override
     {
         const Ticket held = ticket;
         if constexpr (std::is_void_v<T>) {
             this->settle(Result<void>());
         } else {
-            T value{};
-            convert(reply, value);
-            this->settle(std::move(value));
+            convert(reply, this->emplaceValue());
+            this->markSettled(StateBase::Delivery::Queued);
         }
         held.release();
     }

@@ -121,6 +121,14 @@ public:
         }
     }
 
+protected:
+    /// Settling in two steps spares a move: fill this in, then call markSettled().
+    auto &emplaceValue()
+        requires(!std::is_void_v<T>)
+    {
+        return (new (&m_result) Result<T>(T()))->value();
+    }
+
 private:
     template<class F>
     static void step(StateBase &base, bool run)
