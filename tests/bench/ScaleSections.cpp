@@ -130,6 +130,7 @@ void idleness()
     const auto cluster = startApart<test::Cluster>();
     Load burst("key:", 100'000, 100'000, 1000);
     kv::Store(cluster->url()).get("loads the plugin").wait();
+    kv::delay(1s).wait(); // For what earlier sections have left to be given back.
     const qint64 before = heapBytes();
     kv::Store store(cluster->url());
     check(store.keys().wait().ok());

@@ -84,6 +84,7 @@ Pending<Reply> Connection::askNow(const Argv &argv)
 KV_COLD void Connection::flush()
 {
     m_unflushed = 0;
+    m_flushedBytes = pushedBytes();
     if (m_queue.unsentBytes() == 0)
         return;
     m_context.keepTicking();

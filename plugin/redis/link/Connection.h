@@ -49,9 +49,10 @@ public:
     void push(const Entry &entry, const Words &words)
     {
         m_queue.push(entry, words);
-        if (m_unflushed++ == 0)
+        if (!std::exchange(m_isFlushScheduled, true))
             m_context.flushSoon(*this);
-        if (m_unflushed >= m_context.settings.batch || m_queue.unsentBytes() >= eagerBytes)
+        if (++m_unflushed >= m_context.settings.batch
+            || pushedBytes() - m_flushedBytes >= eagerBytes)
             flush();
     }
     /// A command for this server. An error reply is a Reply; an Error is the connection's.
@@ -59,6 +60,12 @@ public:
     /// As ask(), and flushes.
     Pending<Reply> askNow(const Argv &argv);
     void flush();
+    /// The flush that it has asked its Context for.
+    void flushAsScheduled()
+    {
+        m_isFlushScheduled = false;
+        flush();
+    }
     /// Reads what has arrived, unless it did so a moment ago.
     void poll(std::chrono::system_clock::time_point now);
 
@@ -84,6 +91,7 @@ Q_SIGNALS:
 private:
     static constexpr qint64 eagerBytes = 64 << 10;
 
+    [[nodiscard]] qint64 pushedBytes() const { return m_written + m_queue.unsentBytes(); }
     [[nodiscard]] bool isWaiting() const
     {
         return !m_queue.isEmpty() && (!m_wasConnected || m_queue.sentAhead() > 0);
@@ -105,12 +113,14 @@ private:
     RoutedTraffic *m_traffic = nullptr;
 
     qint64 m_unflushed = 0;
+    qint64 m_flushedBytes = 0;
     qint64 m_flushes = 0;
     qint64 m_written = 0;
     qint64 m_delivered = 0;
     Tick m_progress;
     std::chrono::system_clock::time_point m_lastRead;
 
+    bool m_isFlushScheduled = false;
     bool m_wasConnected = false;
     bool m_isInService = false;
     bool m_listens = false;

@@ -71,7 +71,7 @@ void Context::flushAll()
         Connection *connection = m_unflushed.back();
         m_unflushed.pop_back();
         if (connection)
-            connection->flush();
+            connection->flushAsScheduled();
     }
 }
 
