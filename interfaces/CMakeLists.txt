@@ -6,6 +6,7 @@ add_library(KvBridgeCore
     include/KvBridge/Store.h
     src/async/Backoff.cpp
     src/async/Dispatcher.cpp
+    src/async/Quota.cpp
     src/async/State.cpp
     src/async/ThreadState.cpp
     src/model/Codec.cpp

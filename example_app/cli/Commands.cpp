@@ -162,8 +162,11 @@ ExitStatus simulate(const Invocation &call)
         return failed(differences.error());
     for (const QString &difference : differences.value())
         printProblem(u"the audit failed: "_s + difference);
-    if (!differences.value().isEmpty())
+    if (!differences.value().isEmpty()) {
+        printProblem(
+            u"the traders are kept for inspection; if anyone else bought from them during the run, that is the difference"_s);
         return Failed;
+    }
     printLine(u"The audit passed: no money and no item was made or lost."_s);
     const auto cleaned = simulation.cleanUp().wait();
     return cleaned.ok() ? Done : failed(cleaned.error());
@@ -182,6 +185,11 @@ ExitStatus copyTo(const Invocation &call)
 
     const QByteArray pattern = kv::escapePattern(call.market.schema().prefix()) + '*';
     const auto report = kv::copy(call.market.store(), destination, pattern, options).wait();
+    if (report.ok() && report.value().copied + report.value().skipped == 0) {
+        printProblem(u"the store has no market under the prefix "_s
+                     + kv::quoted(call.market.schema().prefix()));
+        return Failed;
+    }
     if (report.ok() || report.partial().copied > 0) {
         printLine(
             u"Copied %1 keys; skipped %2 that were there already."_s.arg(report.partial().copied)

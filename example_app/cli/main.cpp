@@ -4,6 +4,8 @@
 #include <QtCore/QCoreApplication>
 #include <QtCore/QRegularExpression>
 
+#include <cstdio>
+
 using namespace Qt::StringLiterals;
 using namespace market::cli;
 
@@ -98,5 +100,9 @@ int main(int argc, char **argv)
 
     kv::Store store(QUrl(parser.value(u"store"_s).trimmed()));
     market::Market market(store, parser.value(u"key-prefix"_s).toUtf8());
-    return command->run({market, arguments, parser});
+    const ExitStatus status = command->run({market, arguments, parser});
+    if (std::ferror(stdout) == 0)
+        return status;
+    printProblem(u"the output could not be written"_s);
+    return Failed;
 }

@@ -12,8 +12,8 @@ AccountPanel::AccountPanel(LiveMarket &live) : QGroupBox(tr("You")), m_live(live
     connect(&live, &LiveMarket::userChanged, this, [this](const QByteArray &id) {
         if (id == currentUser())
             m_account.request();
-        else if (!std::ranges::binary_search(std::as_const(m_ids), id))
-            m_users.request();
+        m_changedIds.insert(id);
+        m_changes.request();
     });
     for (const Reloader *reloader : {&m_users, &m_account})
         connect(reloader, &Reloader::failed, &live,
@@ -54,31 +54,55 @@ void AccountPanel::arrange()
     form->addRow(m_list);
 }
 
-kv::Pending<void> AccountPanel::loadUsers()
+// Empty for a user who does not exist.
+kv::Pending<QStringList> AccountPanel::labelsOf(QByteArrayList ids)
 {
     Market &market = m_live.market();
-    const auto ids = co_await market.userIds();
-    if (!ids.ok())
-        co_return ids.error();
     std::vector<kv::Pending<std::optional<QByteArray>>> asked;
-    for (const QByteArray &id : ids.value())
+    for (const QByteArray &id : std::as_const(ids))
         asked.push_back(market.store().hashGet(market.schema().user(id), "name"));
     const auto names = co_await kv::whenAll(std::move(asked));
 
     QStringList labels;
-    for (qsizetype index = 0; index < ids.value().size(); ++index) {
+    for (qsizetype index = 0; index < ids.size(); ++index) {
         const auto &name = names.value()[index];
         if (!name.ok())
             co_return name.error();
-        labels.append(
-            QString::fromUtf8(name.value().value_or("") + " (" + ids.value()[index] + ')'));
+        labels.append(name.value() ? QString::fromUtf8(*name.value() + " (" + ids[index] + ')')
+                                   : QString());
     }
+    co_return labels;
+}
+
+// Most changes are to funds, which the picker does not show.
+kv::Pending<void> AccountPanel::checkChangedUsers()
+{
+    const QByteArrayList ids = std::exchange(m_changedIds, {}).values();
+    const auto labels = co_await labelsOf(ids);
+    for (qsizetype index = 0; index < ids.size(); ++index) {
+        if (!labels.ok()
+            || labels.value()[index] != m_picker->itemText(int(m_ids.indexOf(ids[index])))) {
+            m_users.request();
+            break;
+        }
+    }
+    co_return {};
+}
+
+kv::Pending<void> AccountPanel::loadUsers()
+{
+    const auto ids = co_await m_live.market().userIds();
+    if (!ids.ok())
+        co_return ids.error();
+    const auto labels = co_await labelsOf(ids.value());
+    if (!labels.ok())
+        co_return labels.error();
     const QByteArray chosen = currentUser();
     m_ids = ids.value();
     {
         const QSignalBlocker quiet(m_picker);
         m_picker->clear();
-        m_picker->addItems(labels);
+        m_picker->addItems(labels.value());
         m_picker->setCurrentIndex(int(std::max<qsizetype>(m_ids.indexOf(chosen), 0)));
     }
     m_account.request();
@@ -95,8 +119,6 @@ kv::Pending<void> AccountPanel::loadAccount()
     if (ids.first() != currentUser())
         co_return {};
     showAccount(users.value().value(0));
-    if (users.value().isEmpty() && !m_ids.isEmpty())
-        m_users.request();
     co_return {};
 }
 

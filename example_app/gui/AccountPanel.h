@@ -26,6 +26,8 @@ Q_SIGNALS:
 private:
     void arrange();
     [[nodiscard]] QByteArray currentUser() const { return m_ids.value(m_picker->currentIndex()); }
+    kv::Pending<QStringList> labelsOf(QByteArrayList ids);
+    kv::Pending<void> checkChangedUsers();
     kv::Pending<void> loadUsers();
     kv::Pending<void> loadAccount();
     void showAccount(const User &user);
@@ -38,8 +40,10 @@ private:
     QDoubleSpinBox *m_price = new QDoubleSpinBox;
     QPushButton *m_list = new QPushButton(tr("&List for sale"));
     QByteArrayList m_ids; ///< Sorted, as in the picker.
+    QSet<QByteArray> m_changedIds;
     QByteArrayList m_items;
     Reloader m_users{[this] { return loadUsers(); }};
+    Reloader m_changes{[this] { return checkChangedUsers(); }};
     Reloader m_account{[this] { return loadAccount(); }};
 };
 

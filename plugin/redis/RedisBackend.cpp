@@ -23,8 +23,12 @@ struct RedisBackend::Parts
         else
             locator = std::make_unique<SentinelLocator>(context, topology);
         connect(&router, &Router::refusedAsReadOnly, locator.get(), &Locator::primaryIsReadOnly);
-        if (context.settings.cacheBytes > 0)
-            cache.emplace(context, topology, router, gate);
+        if (context.settings.cacheBytes == 0)
+            return;
+        cache.emplace(context, topology, router, gate);
+        // An Observer hears on another socket, maybe before the cache, and its user then reads.
+        connect(&backend, &Backend::feedChanged, &*cache, &NearCache::forgetAll);
+        connect(&backend, &Backend::keysChanged, &*cache, &NearCache::forgetEach);
     }
 
     Context context;
@@ -126,6 +130,7 @@ void RedisBackend::reconnectNow()
 {
     for (Node *node : m_parts->topology.wantedNodes())
         node->retryNow();
+    Q_EMIT m_parts->context.linksDoubted();
     m_parts->topology.setProblem(m_parts->topology.problem(), false);
     m_parts->locator->doubt();
 }

@@ -7,6 +7,21 @@
 #include <QtCore/QScopeGuard>
 
 namespace test {
+/// Converts to other text than its Codec stores.
+struct Money
+{
+    operator QString() const { return u"$%1"_s.arg(cents); }
+    int cents;
+};
+} // namespace test
+
+template<>
+struct kv::Codec<test::Money>
+{
+    static QByteArray encode(test::Money money) { return QByteArray::number(money.cents); }
+};
+
+namespace test {
 namespace {
 
 template<class T>
@@ -41,10 +56,31 @@ private Q_SLOTS:
         QLocale::setDefault(QLocale(QLocale::German));
         QCOMPARE(encoded(1234567), "1234567");
         QCOMPARE(encoded(1234.5), "1234.5");
+        QCOMPARE(encoded(100000.0), "100000");
         QCOMPARE(encoded(true), "true");
         QVERIFY(comesBack(0.1) && comesBack(1e300) && comesBack(0.1F));
         QVERIFY(comesBack(std::numeric_limits<quint64>::max()));
         QVERIFY(isRefused<double>("1234,5"));
+    }
+
+    void aPutPrefersTheCodecAndKeepsAConversionAlive()
+    {
+        kv::Store store(QUrl("memory:"));
+        const char *path = "/home/user/documents/a-long-name.txt";
+        store.put("money", Money{5});
+        store.put("path", std::filesystem::path(path));
+        QCOMPARE(must(store.getMany({"money", "path"})), (QList<Value>{"5", path}));
+    }
+
+    void aDurationOfAnyUnitNeitherWrapsNorRoundsToZero()
+    {
+        kv::Store store(QUrl("memory:"));
+        const auto longest = std::chrono::hours::max();
+        store.put("k", "v");
+        VERIFY_FAILS(store.expire("k", longest), ErrorCode::InvalidArgument, "time to live");
+        QCOMPARE(must(store.get("k").withDeadline(longest)), Value("v"));
+        QCOMPARE(kv::TransactOptions(longest).deadline.count(), std::numeric_limits<qint64>::max());
+        QCOMPARE(kv::Duration(1ns).count(), 1);
     }
 
     void whatDoesNotDecodeIsAnError()
@@ -84,3 +120,5 @@ const bool hasCodecs = addSuite<CodecTest>("codecs");
 } // namespace test
 
 #include "CodecTest.moc"
+
+#include <filesystem>

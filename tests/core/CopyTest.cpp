@@ -105,6 +105,49 @@ private Q_SLOTS:
         QCOMPARE(must(to.keys()), QByteArrayList());
     }
 
+    void largeValuesPassThroughASmallQueue()
+    {
+        kv::Store from(m_cluster.url());
+        kv::Store to(QUrl("memory:?queue=1"));
+        const QByteArray large(300'000, 'v');
+        from.putMany(selfValued(numbered("small", 2000)));
+        for (const QByteArray &name : numbered("large", 40)) {
+            from.put(name, large);
+            from.hashPut("hash", name, large);
+        }
+        QCOMPARE(must(kv::copy(from, to)).copied, 2041);
+        QCOMPARE(must(to.hashSize("hash")), 40);
+        QVERIFY(must(to.hashGet("hash", "large39")) == large && must(to.get("large39")) == large);
+        must(to.close());
+    }
+
+    void aPrefixCanBeAddedWithinOneStore()
+    {
+        for (const QUrl &url :
+             {m_cluster.url(), QUrl("sqlite:" + m_cluster.node(0).path("one.db"))}) {
+            QUrl prefixed = url;
+            prefixed.setQuery("prefix=new:");
+            kv::Store from(url);
+            kv::Store to(prefixed);
+            fill(from);
+            QCOMPARE(must(kv::copy(from, to)).copied, 2007);
+            verifyFilled(to);
+            kv::Store elsewhere(QUrl("memory:?prefix=new:"));
+            QCOMPARE(must(kv::copy(from, elsewhere)).copied, 2 * 2007);
+        }
+    }
+
+    void anUnusableDestinationFailsAsAWhole()
+    {
+        kv::Store from(QUrl("memory:"));
+        QUrl url = m_cluster.url();
+        url.setPath("/1");
+        kv::Store to(url);
+        from.put("k", 1);
+        const kv::Error error = errorOf(kv::copy(from, to));
+        QVERIFY(error.message.contains("database") && error.failedKeys.isEmpty());
+    }
+
     void aTypeThatCannotBeCarriedIsNamed()
     {
         kv::Store from(m_cluster.url());
@@ -120,17 +163,20 @@ private Q_SLOTS:
     void settingsReadBackTyped()
     {
         const QString path = m_cluster.node(0).path("app.ini");
-        writeFile(path,
-                  "\xef\xbb\xbf[window]\r\nwidth = 800\r\nfull=false\r\ntitle=Größe\r\nzip=007\r\n"
-                  "at=@Point(1 2)\r\nrecent=a, b\r\nkept=1\r\n");
+        writeFile(
+            path,
+            "\xef\xbb\xbf[window]\r\nwidth = 800\r\nfull=false\r\ntitle=Größe\r\nzip=007\r\n"
+            "at=@Point(1 2)\r\nrecent=a, b\r\nkept=1\r\nshown=True\r\nid=9223372036854775808\r\n");
         kv::Store store(QUrl("memory:"));
         store.put("window/kept", "mine");
         const kv::CopyReport report =
             must(kv::importSettings(QSettings(path, QSettings::IniFormat), store));
-        QCOMPARE(report.copied, 6);
+        QCOMPARE(report.copied, 8);
         QCOMPARE(report.skipped, 1);
         QCOMPARE(must(store.increment("window/width")), 801);
         QVERIFY(must(store.get<bool>("window/full")) == false);
+        QVERIFY(must(store.get<bool>("window/shown")) == true);
+        QVERIFY(must(store.get<quint64>("window/id")) == quint64(1) << 63);
         QVERIFY(must(store.get<QString>("window/title")) == u"Größe");
         QVERIFY(must(store.get<QVariant>("window/zip")) == QVariant(u"007"_s));
         QVERIFY(must(store.get<QVariant>("window/at")) == QVariant(QPoint(1, 2)));

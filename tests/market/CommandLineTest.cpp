@@ -114,6 +114,7 @@ private Q_SLOTS:
     {
         const QString from = m_file + "?prefix=moved:";
         const QString to = m_cluster.url("prefix=moved:").toString();
+        QVERIFY(run(from, "copy-to " + to).startsWith("2 kvmarket: the store has no market"));
         QVERIFY(run(from, "demo").startsWith("0 "));
         QCOMPARE(run(from, "copy-to " + to), "0 Copied 4 keys; skipped 0 that were there already.");
         QCOMPARE(run(from, "copy-to " + to), "0 Copied 0 keys; skipped 4 that were there already.");

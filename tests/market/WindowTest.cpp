@@ -112,6 +112,19 @@ private Q_SLOTS:
         QVERIFY(bill.lists(0));
     }
 
+    void thePickerFollowsUsersWhoAreNotChosen()
+    {
+        Screen screen("memory:");
+        market::Market &market = screen.window.live().market();
+        const auto *picker = screen.part<QComboBox>("user");
+        QVERIFY(must(market::playStory(market, [](const QString &) {})).isDone());
+        QVERIFY(eventually([&] { return picker->itemText(1) == "Bill (002)"; }));
+        market.store().hashPut(market.schema().user("002"), "name", "Will");
+        QVERIFY(eventually([&] { return picker->itemText(1) == "Will (002)"; }));
+        market.store().remove(market.schema().user("002"));
+        QVERIFY(eventually([&] { return picker->count() == 1; }));
+    }
+
     void theUrlBoxSwapsTheBackendUnderRunningTraders()
     {
         const Screen screen("memory:");

@@ -59,6 +59,17 @@ private Q_SLOTS:
         QCOMPARE(flushesOf(store), 2);
     }
 
+    void aBackedUpSocketIsNotFlushedForEveryCall()
+    {
+        kv::Store store(m_cluster.url());
+        QVERIFY(becomesReady(store));
+        const QByteArray value(1000, 'v');
+        for (int count = 0; count < 20'000; ++count)
+            store.put("k", value);
+        QCOMPARE_LT(flushesOf(store), 400);
+        must(store.flush());
+    }
+
     void lingeringJoinsTurnsUntilItsTimeOrAFlush()
     {
         kv::Store patient(m_cluster.url("linger=600000"));

@@ -126,6 +126,24 @@ private Q_SLOTS:
         }
     }
 
+    void aKeyThatIsOnlyReadNeedNotBeWritable()
+    {
+        kv::Store store(asUser({"+@all", "%R~settings", "~n"}));
+        must(store.transact([](kv::Transaction &tx) {
+            tx.get("settings");
+            tx.put("n", 1);
+        }));
+        QCOMPARE(m_server.ask({"GET", "n"}).toInteger(), 1);
+    }
+
+    void aReplicasRefusalIsNamedAfterTheTimeout()
+    {
+        const Server replica({"replicaof " + m_server.address().replace(':', ' ')});
+        kv::Store store(replica.url(m_mode + "&timeout=1000"));
+        VERIFY_FAILS(store.transact(kv::TransactOptions(1h), readAndAddOne, "n"),
+                     ErrorCode::Unavailable, "READONLY");
+    }
+
     void aFullServerTakesAllOrNothing()
     {
         kv::Store store(m_server.url(m_mode));
@@ -209,6 +227,20 @@ private Q_SLOTS:
         const std::function<void()> failOver = [&] { m_cluster.promote(replica); };
         QCOMPARE(must(store.transact(readAndAddOneAround, "{t}n", failOver)), 2);
         QCOMPARE(m_cluster.node(replica).ask({"GET", "{t}n"}).toInteger(), 2);
+    }
+
+    void aCommitLeavesASilentPrimaryThatIsReplaced()
+    {
+        ProxiedCluster proxied(m_cluster);
+        kv::Store store(proxied.url("commit=watch&timeout=20000"));
+        const auto addOne = [](kv::Transaction &tx) { tx.increment("{t}n"); };
+        must(store.transact(addOne));
+        const int owner = m_cluster.ownerOf(m_slot);
+        proxied.node(owner).set({.holdsRequests = true});
+        kv::Pending<void> waiting = store.transact(addOne);
+        m_cluster.promote(m_cluster.replicaOf(owner));
+        must(std::move(waiting));
+        QCOMPARE(must(store.get("{t}n")), Value("2"));
     }
 
     void tooFewReplicasMakeTheOutcomeUnknown()

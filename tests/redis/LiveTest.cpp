@@ -63,6 +63,48 @@ private Q_SLOTS:
         QVERIFY(eventually([&] { return proxy.openLinks() == 1; }));
     }
 
+    void anObserverIsNotLiveWhileANewPrefixCannotBeArmed()
+    {
+        FaultProxy link(m_server.port());
+        kv::Store store(link.url());
+        Listener first(store, "a");
+        QVERIFY(first.resetsAfter([] {}));
+        link.set({.holdsReplies = true});
+        const Listener second(store, "b");
+        QVERIFY(eventually([&] { return !first.observer.live(); }));
+        QVERIFY(first.resetsAfter([&] { link.set({}); }));
+    }
+
+    void whatAnObserverAnnouncesIsNotReadFromTheCache()
+    {
+        kv::Store store(m_server.url("cache=1"));
+        Listener listener(store, "");
+        Value shown;
+        connect(&listener.observer, &kv::Observer::changed, [&] { shown = must(store.get("k")); });
+        QVERIFY(listener.resetsAfter([] {}));
+        kv::Store writer(m_server.url());
+        for (const QByteArray &value : numbered("v", 200)) {
+            writer.put("k", value);
+            QVERIFY(eventually([&] { return shown == value; }));
+        }
+    }
+
+    void aTransactionGoesOnWhenAReadIsAnsweredAmidCachedOnes()
+    {
+        kv::Store store(m_server.url("cache=64"));
+        const QByteArrayList fields = numbered("f", 20'000);
+        must(store.hashPutMany("h", selfValued(fields)));
+        for (const QByteArray &field : fields.mid(1))
+            store.hashGet("h", field);
+        must(store.flush());
+        const auto body = [&](kv::Transaction &tx) {
+            tx.hashGet("h", fields.first());
+            store.flush();
+            return tx.hashGetMany("h", fields);
+        };
+        QCOMPARE(must(store.transact(body).withDeadline(60s)).size(), fields.size());
+    }
+
     void anObserverThatIsDeniedSaysSo()
     {
         m_server.ask({"ACL", "SETUSER", "app", "on", ">pw", "~*", "+@all", "-client|tracking"});

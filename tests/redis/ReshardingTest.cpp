@@ -68,12 +68,17 @@ private Q_SLOTS:
     void aKeysCallsKeepTheirOrderWhileItsSlotMoves()
     {
         std::atomic<int> moves = 0;
-        const std::jthread mover([&] {
-            for (; moves < 12; ++moves)
+        std::atomic<int> rounds = 0;
+        const std::jthread mover([&](const std::stop_token &stop) {
+            for (; moves < 12; ++moves) {
                 m_cluster.moveSlot(m_slot, m_cluster.anotherPrimary(m_slot));
+                // Redis would honour an ASK from one move during a later move to the same node.
+                for (const int seen = rounds; rounds == seen && !stop.stop_requested();)
+                    std::this_thread::yield();
+            }
         });
         // Each increment tells how many took effect before it.
-        for (qint64 expected = 1; moves < 12;) {
+        for (qint64 expected = 1; moves < 12; ++rounds) {
             std::vector<kv::Pending<qint64>> increments;
             while (increments.size() < 1000)
                 increments.push_back(m_store->increment("{t}n"));

@@ -201,6 +201,12 @@ void Cluster::moveSlot(quint16 slot, int target)
 
 void Cluster::promote(int replica)
 {
+    // Redis 7.0 counts the votes of a node's recent election again, and that failover is undone.
+    if (node(replica).ask({"CLUSTER", "INFO"}).view().contains("auth-ack_received")) {
+        node(replica).kill();
+        node(replica).restart();
+        awaitAgreement();
+    }
     QDeadlineTimer nextRequest(0);
     awaitCondition("a planned failover", [&] {
         if (nextRequest.hasExpired()) {

@@ -2,14 +2,17 @@
 
 #include <KvBridge/Bytes.h>
 #include <KvBridge/Codec.h>
+#include <KvBridge/Duration.h>
 #include <KvBridge/detail/Call.h>
 
 namespace kv {
 
-/// Bytes, text, or a type that has a Codec.
 template<class T>
-concept Storable = std::constructible_from<Bytes, const T &>
-                   || requires(const T &value) { Codec<T>::encode(value); };
+concept HasCodec = requires(const T &value) { Codec<T>::encode(value); };
+
+/// A type that has a Codec, or else bytes or text.
+template<class T>
+concept Storable = HasCodec<T> || std::constructible_from<Bytes, const T &>;
 
 /// The calls on one key, which Store and Transaction share. A write gives a `Written<T>`: a
 /// Pending<T> on a Store, and nothing in a Transaction.
@@ -20,8 +23,6 @@ template<class Self, template<class> class Written>
 class Calls
 {
 public:
-    using Duration = std::chrono::milliseconds;
-
     template<class T = QByteArray>
     Pending<std::optional<T>> get(const Bytes &key)
     {
@@ -57,7 +58,7 @@ public:
     /// True if the key existed. A `ttl` of zero or less removes it.
     Written<bool> expire(const Bytes &key, Duration ttl)
     {
-        if (ttl <= Duration::zero())
+        if (ttl.count() <= 0)
             return remove(key);
         return write<bool>({.op = Op::Expire, .key = key.view(), .number = ttl.count()});
     }
@@ -241,16 +242,22 @@ private:
     template<class R, class T>
     Written<R> writeValue(Command &&command, const T &value)
     {
-        if constexpr (std::constructible_from<Bytes, const T &>) {
-            const Bytes bytes(value);
-            command.value = bytes.view();
-            return write<R>(std::move(command));
-        } else {
+        if constexpr (HasCodec<T> && !std::same_as<T, QByteArray>) {
             const Result<QByteArray> encoded = Codec<T>::encode(value);
             if (!encoded.ok())
                 return self().template skipWrite<R>(encoded.error());
-            return writeValue<R>(std::move(command), encoded.value());
+            return writeBytes<R>(std::move(command), encoded.value());
+        } else {
+            // One expression, since the Bytes may borrow from a temporary.
+            return writeBytes<R>(std::move(command), Bytes(value));
         }
+    }
+
+    template<class R>
+    Written<R> writeBytes(Command &&command, const Bytes &value)
+    {
+        command.value = value.view();
+        return write<R>(std::move(command));
     }
 };
 

@@ -8,6 +8,8 @@
 #include <QtCore/QJsonObject>
 #include <QtCore/QVariant>
 
+#include <cmath>
+
 namespace kv {
 
 /// How a T is stored. Specialise it for your own types, with
@@ -29,7 +31,15 @@ template<class T>
     requires(std::is_arithmetic_v<T> && !std::same_as<T, bool> && !std::same_as<T, char>)
 struct Codec<T>
 {
-    static QByteArray encode(T number) { return NumberText(number).toBytes(); }
+    static QByteArray encode(T number)
+    {
+        if constexpr (std::is_floating_point_v<T>) {
+            // The shortest text of 100000 is 1e+05, which is no integer.
+            if (number != 0 && std::abs(number) < 0x1p53F && std::trunc(number) == number)
+                return NumberText(qint64(number)).toBytes();
+        }
+        return NumberText(number).toBytes();
+    }
     static Result<T> decode(const QByteArray &bytes)
     {
         if (const auto number = parseNumber<T>(bytes))
@@ -40,7 +50,7 @@ struct Codec<T>
     }
 };
 
-/// "true" or "false"; "1" and "0" are read too.
+/// "true" or "false"; Any letter case, "1" and "0" are read too.
 template<>
 struct KV_EXPORT Codec<bool>
 {

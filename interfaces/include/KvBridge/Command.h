@@ -32,7 +32,8 @@ enum class Op : quint8 {
     HashGetMany,   ///< list, not empty → Array of String or Null
     HashGetAll,    ///< → fields and values, alternating
     HashSize,      ///< → Integer
-    HashScan,      ///< value: a cursor, at first empty → [next cursor or empty, HashGetAll's]
+    HashScan,      ///< value: a cursor, at first empty; number: members wanted, or 0
+                   ///< → [next cursor or empty, HashGetAll's]
     HashPut,       ///< member, value → anything
     HashPutMany,   ///< list: fields and values, alternating, not empty → anything
     HashRemove,    ///< member → flag

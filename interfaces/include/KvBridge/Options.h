@@ -1,9 +1,10 @@
 #pragma once
 
+#include <KvBridge/Duration.h>
+
 #include <QtCore/QByteArray>
 #include <QtCore/QStringList>
 
-#include <chrono>
 #include <functional>
 
 namespace kv {
@@ -55,12 +56,12 @@ struct Options
 struct TransactOptions
 {
     TransactOptions() = default;
-    explicit TransactOptions(std::chrono::milliseconds retryFor, int replicaCount = 0)
+    explicit TransactOptions(Duration retryFor, int replicaCount = 0)
         : deadline(retryFor), replicas(replicaCount)
     {}
 
     /// No new attempt starts after this long.
-    std::chrono::milliseconds deadline = std::chrono::seconds(15);
+    Duration deadline = std::chrono::seconds(15);
     /// Replicas that must confirm the commit; if too few do in time, it is OutcomeUnknown.
     int replicas = 0;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <KvBridge/Duration.h>
 #include <KvBridge/detail/Coroutine.h>
 
 #include <QtCore/QFuture>
@@ -105,7 +106,7 @@ public:
 
     /// Gives up after `limit`, whatever progress is made: with Unavailable for a read, and with
     /// OutcomeUnknown for anything that may write. The call itself goes on.
-    Pending withDeadline(std::chrono::milliseconds limit)
+    Pending withDeadline(Duration limit)
     {
         struct Race
         {
@@ -195,6 +196,6 @@ private:
 };
 
 /// Completes after `duration`, without blocking.
-KV_EXPORT Pending<void> delay(std::chrono::milliseconds duration);
+KV_EXPORT Pending<void> delay(Duration duration);
 
 } // namespace kv

@@ -156,7 +156,7 @@ Error currentExceptionError()
 
 } // namespace detail
 
-Pending<void> delay(std::chrono::milliseconds duration)
+Pending<void> delay(Duration duration)
 {
     const auto promise = std::make_shared<Promise<void>>(false);
     detail::Dispatcher::current().addAlarm(duration, [promise] { promise->resolve({}); });

@@ -46,9 +46,9 @@ QByteArray Codec<bool>::encode(bool flag)
 
 Result<bool> Codec<bool>::decode(const QByteArray &bytes)
 {
-    if (bytes == "true" || bytes == "1")
+    if (bytes.compare("true", Qt::CaseInsensitive) == 0 || bytes == "1")
         return true;
-    if (bytes == "false" || bytes == "0")
+    if (bytes.compare("false", Qt::CaseInsensitive) == 0 || bytes == "0")
         return false;
     return notA(u"true, false, 1 or 0"_s);
 }

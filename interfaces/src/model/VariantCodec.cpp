@@ -25,7 +25,8 @@ QVariant guess(const QByteArray &bytes)
     if (bytes == "true" || bytes == "false")
         return bytes == "true";
     const auto real = parseNumber<double>(bytes);
-    if (real && std::isfinite(*real) && NumberText(*real).view() == bytes)
+    const bool isWhole = !bytes.contains('.') && !bytes.contains('e');
+    if (real && !isWhole && std::isfinite(*real) && Codec<double>::encode(*real) == bytes)
         return *real;
     if (bytes.size() > 10 && bytes.size() < 30 && bytes[10] == 'T') {
         const Result<QDateTime> time = Codec<QDateTime>::decode(bytes);

@@ -61,8 +61,7 @@ void ObserverHub::updatePrefixes()
         if (m_prefixes.isEmpty() || !prefix.startsWith(m_prefixes.last()))
             m_prefixes.append(prefix);
     }
-    m_live = false;
-    m_error.reset();
+    tellAll(false, {});
     m_backend->observe(m_prefixes);
 }
 

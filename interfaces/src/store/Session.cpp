@@ -111,6 +111,15 @@ KV_COLD Status Session::wrongThread()
     return Error(ErrorCode::InvalidArgument, message);
 }
 
+KV_COLD Status Session::largerThanQueue(qint64 cost) const
+{
+    return Error(
+        ErrorCode::Overloaded,
+        u"the call needs %1 MiB, more than the whole queue of %2 MiB; split it, or raise the option 'queue'"_s
+            .arg((cost >> 20) + 1)
+            .arg(m_queueLimit >> 20));
+}
+
 Status Session::blame(const Error &error) const
 {
     return isOwnThread() ? Status(error, m_store) : Status(error);
@@ -130,7 +139,7 @@ Status Session::admit(Ticket &ticket, qint64 cost, bool writes)
 {
     if (!m_backend || cost > m_queueLimit - m_commands.cost()) {
         ticket = m_commands.issue(0, writes);
-        return m_backend ? m_overloaded : m_entry;
+        return !m_backend ? m_entry : cost > m_queueLimit ? largerThanQueue(cost) : m_overloaded;
     }
     ticket = m_commands.issue(cost, writes);
     if (!std::exchange(m_awaitsEndOfTurn, true))

@@ -40,6 +40,7 @@ public:
     /// Gives `ticket` a place in the queue, or says why the backend cannot be used. Either way the
     /// ticket must be released.
     Status admit(Ticket &ticket, qint64 cost, bool writes);
+    [[nodiscard]] qint64 queueLimit() const { return m_queueLimit; }
     [[nodiscard]] bool hasBackend() const { return m_backend != nullptr; }
     /// Only after admit() has succeeded.
     Backend &backend() { return *m_backend; }
@@ -81,6 +82,7 @@ public:
 
 private:
     static Status wrongThread();
+    [[nodiscard]] Status largerThanQueue(qint64 cost) const;
     Status openBackend(const QUrl &url, const Options &options);
     void setState(kv::State state, const Error &cause);
     void turnEnded() override;

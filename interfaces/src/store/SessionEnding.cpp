@@ -3,6 +3,7 @@
 #include "ObserverHub.h"
 #include "Session.h"
 
+#include <QtCore/QCoreApplication>
 #include <QtCore/QEventLoop>
 #include <QtCore/QThread>
 
@@ -101,6 +102,9 @@ void Session::awaitWrites()
     m_backend->moveToThread(helper.get());
     helper->start();
     helper->wait();
+    // Qt restarts a moved timer by a queued call, whose argument leaks if the timer ends first.
+    for (QTimer *timer : m_backend->findChildren<QTimer *>())
+        QCoreApplication::sendPostedEvents(timer, QEvent::MetaCall);
 
     while (!settled.isEmpty())
         threadState.ready.push(settled.pop());

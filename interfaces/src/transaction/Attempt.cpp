@@ -101,8 +101,14 @@ void Attempt::answered(quint32 index, Result<Reply> answer)
         completion.finish(answer);
     read.answer = std::move(answer);
     read.ticket.release();
-    // Not at once: this runs inside the backend, and resuming may submit more.
-    if (--m_openReads == 0 && (!m_blocked.empty() || m_settled))
+    --m_openReads;
+    resumeOnceAnswered();
+}
+
+// Not at once: this may run inside the backend, and resuming may submit more.
+void Attempt::resumeOnceAnswered()
+{
+    if (m_openReads == 0 && (!m_blocked.empty() || m_settled))
         post([self = shared_from_this()] { self->resumeBlocked(); });
 }
 
@@ -128,11 +134,18 @@ void Attempt::enqueue(const Command &command, Completion completion)
     if (key.backlog.empty() && perform(key, command, completion))
         return;
     if (key.backlog.empty())
-        m_blocked.push_back(&key);
+        block(key);
     if (completion.receiver)
         key.backlog.push_back({StoredCommand(command), nullptr, completion});
     else
         key.backlog.push_back({std::nullopt, &command, completion});
+}
+
+// The read that the key waits for may have been answered while a later one was submitted.
+void Attempt::block(Key &key)
+{
+    m_blocked.push_back(&key);
+    resumeOnceAnswered();
 }
 
 // False if it must wait for a read.
@@ -175,7 +188,7 @@ void Attempt::resumeBlocked()
                && perform(*key, backlog.front().command(), backlog.front().completion))
             backlog.pop_front();
         if (!backlog.empty())
-            m_blocked.push_back(key);
+            block(*key);
     }
     if (m_settled && isSettled())
         std::exchange(m_settled, std::nullopt)->resolve({});

@@ -81,6 +81,8 @@ private:
     void answered(quint32 index, Result<Reply> answer);
     void enqueue(const Command &command, Completion completion);
     bool perform(Key &key, const Command &command, Completion completion);
+    void block(Key &key);
+    void resumeOnceAnswered();
     void resumeBlocked();
 
     std::shared_ptr<Session> m_session;

@@ -42,7 +42,8 @@ Pending<void> transact(std::shared_ptr<Session> session, TransactOptions options
         co_return Result<void>::failed(
             job.failure({ErrorCode::InvalidArgument, u"replicas must not be negative"_s}));
     }
-    const QDeadlineTimer deadline(std::max(options.deadline, 0ms));
+    const QDeadlineTimer deadline(
+        std::clamp<std::chrono::milliseconds>(options.deadline, 0ms, std::chrono::years(100)));
     for (int number = 1;; ++number) {
         const auto attempt = std::make_shared<Attempt>(session, number);
         const Result<void> returned = co_await body->run(attempt->transaction());

@@ -3,6 +3,7 @@
 #include "store/Scans.h"
 
 #include <KvBridge/Copy.h>
+#include <KvBridge/Keys.h>
 
 #include <QtCore/QSettings>
 #include <QtCore/QTemporaryFile>
@@ -10,16 +11,16 @@
 namespace kv {
 
 using namespace Qt::StringLiterals;
-using detail::CopiedKey;
+
 using detail::Session;
 
 namespace {
 
-/// Copies keys several at a time, fewer where they prove large, and keeps the score.
+/// Copies keys many at a time, and keeps the score.
 class Transfer
 {
 public:
-    using CopyOne = std::function<Pending<CopiedKey>(const QByteArray &key)>;
+    using CopyOne = std::function<Pending<bool>(const QByteArray &key)>;
 
     Transfer(CopyOne copyOne, Progress *progress)
         : m_copyOne(std::move(copyOne)), m_progress(progress)
@@ -28,28 +29,19 @@ public:
     /// Fails if the transfer cannot go on.
     Pending<void> run(QByteArrayList keys)
     {
-        constexpr qint64 bytesAtOnce = 16 << 20;
-        for (qsizetype done = 0; done < keys.size();) {
+        constexpr qsizetype keysAtOnce = 1024;
+        for (qsizetype done = 0; done < keys.size(); done += keysAtOnce) {
             if (const Status cancelled = detail::checkCancelled(m_progress); !cancelled.ok())
                 co_return cancelled.error();
-            const QByteArrayList group = keys.mid(done, m_width);
-            done += group.size();
-            std::vector<Pending<CopiedKey>> copies;
+            const QByteArrayList group = keys.mid(done, keysAtOnce);
+            std::vector<Pending<bool>> copies;
             std::ranges::transform(group, std::back_inserter(copies), m_copyOne);
-            auto outcomes = co_await whenAll(std::move(copies));
-
-            qint64 largest = 1;
+            const auto outcomes = co_await whenAll(std::move(copies));
             Status fatal;
             for (qsizetype index = 0; index < group.size(); ++index) {
-                Result<CopiedKey> outcome = outcomes.value()[index];
-                if (!outcome.ok() && outcome.error().code == ErrorCode::Overloaded)
-                    outcome = co_await m_copyOne(group[index]);
-                largest = std::max(largest, outcome.partial().bytesHeld);
-                if (const Status noted = note(group[index], outcome); !noted.ok())
+                if (const Status noted = note(group[index], outcomes.value()[index]); !noted.ok())
                     fatal = noted;
             }
-            m_width =
-                std::clamp<qint64>(bytesAtOnce / largest, 1, std::min<qint64>(2 * m_width, 1024));
             if (m_progress)
                 m_progress->advance(group.size());
             if (!fatal.ok())
@@ -68,10 +60,10 @@ public:
     }
 
 private:
-    Status note(const QByteArray &key, const Result<CopiedKey> &outcome)
+    Status note(const QByteArray &key, const Result<bool> &outcome)
     {
         if (outcome.ok()) {
-            ++(outcome.value().copied ? m_report.copied : m_report.skipped);
+            ++(outcome.value() ? m_report.copied : m_report.skipped);
             return {};
         }
         const Error &error = outcome.error();
@@ -85,25 +77,31 @@ private:
 
     CopyOne m_copyOne;
     QPointer<Progress> m_progress;
-    qsizetype m_width = 4;
+
     CopyReport m_report;
     QList<KeyError> m_leftOut;
 };
 
 Pending<CopyReport> copyMatching(detail::CopyRoute route, QByteArray pattern, Progress *progress)
 {
-    const detail::Job job(route.to, false);
+    const detail::Job job(route.to.session, false);
     Transfer transfer([route](const QByteArray &key) { return detail::copyKey(route, key); },
                       progress);
     Cursor<QByteArray> cursor = detail::scanKeysUncounted(route.from, pattern, progress);
-    Status status;
+    const auto inner = co_await detail::surveyRoute(route, literalStart(pattern));
+    Status status = inner;
     while (status.ok() && !cursor.atEnd()) {
-        const Result<Page<QByteArray>> page = co_await cursor.next();
+        Result<Page<QByteArray>> page = co_await cursor.next();
         status = page;
-        if (page.ok())
-            status = co_await transfer.run(page.value().items);
+        if (!page.ok())
+            break;
+        // The copies must not be copied in their turn.
+        if (inner.value())
+            page.value().items.removeIf(
+                [&](const QByteArray &key) { return key.startsWith(*inner.value()); });
+        status = co_await transfer.run(page.value().items);
     }
-    co_return transfer.outcome(status, *route.to);
+    co_return transfer.outcome(status, *route.to.session);
 }
 
 // Qt 6.4 reads an INI file that starts with a byte-order mark rightly, and yet calls it malformed.
@@ -124,6 +122,7 @@ Pending<CopyReport> importValues(std::shared_ptr<Session> to, QHash<QByteArray, 
                                  CopyOptions options)
 {
     const detail::Job job(to, false);
+    const detail::Destination destination(to, options.overwrite);
     const auto importOne = [&](const QByteArray &key) {
         // An INI file gives its numbers and flags as text, which stays usable as such.
         const QVariant value = values.value(key);
@@ -131,8 +130,8 @@ Pending<CopyReport> importValues(std::shared_ptr<Session> to, QHash<QByteArray, 
         const Result<QByteArray> bytes =
             plain && detail::readsBackLike(*plain, value) ? *plain : Codec<QVariant>::encode(value);
         if (!bytes.ok())
-            return Pending<CopiedKey>::completed(bytes.error());
-        return detail::publishString(*to, key, bytes.value(), 0, options.overwrite);
+            return Pending<bool>::completed(bytes.error());
+        return detail::publishString(destination, key, bytes.value(), QDeadlineTimer::Forever);
     };
     Transfer transfer(importOne, options.progress);
     const Result<void> status = co_await transfer.run(values.keys());
@@ -143,8 +142,8 @@ Pending<CopyReport> importValues(std::shared_ptr<Session> to, QHash<QByteArray, 
 
 Pending<CopyReport> copy(Store &from, Store &to, const Bytes &pattern, const CopyOptions &options)
 {
-    const detail::CopyRoute route{Session::of(from), Session::of(to), options.overwrite};
-    for (const Status &entry : {route.from->entry(), route.to->entry()}) {
+    const detail::CopyRoute route{Session::of(from), {Session::of(to), options.overwrite}};
+    for (const Status &entry : {route.from->entry(), route.to.session->entry()}) {
         if (!entry.ok())
             return Pending<CopyReport>::completed(entry.error());
     }

@@ -3,7 +3,6 @@
 #include "transaction/Attempt.h"
 #include "transaction/Transact.h"
 
-#include <QtCore/QDeadlineTimer>
 #include <QtCore/QUuid>
 
 namespace kv::detail {
@@ -14,6 +13,16 @@ namespace {
 
 // Renewed with every page, so this only bounds how long an interrupted copy's leftovers stay.
 constexpr qint64 stagingLife = 600'000;
+// Pages start small, in case the members are large.
+constexpr qint64 firstPageMembers = 32;
+constexpr qint64 pageBytes = 256 << 10;
+// The reads and writes that go with a key's own.
+constexpr qint64 publicationOverhead = 6 * Session::callOverhead;
+
+QByteArray temporaryName(const QByteArray &stem)
+{
+    return stem + ":kvbridge-copy-" + QUuid::createUuid().toByteArray(QUuid::Id128);
+}
 
 template<class T>
 Pending<T> call(Session &session, Command command)
@@ -31,9 +40,9 @@ Command on(Op op, QByteArrayView key, qint64 number = 0, QByteArrayView value = 
 /// One page of a collection, as the writes that add it to another key.
 struct MemberPage
 {
-    template<class Write>
-    void addTo(QByteArrayView key, Write write) const
+    [[nodiscard]] std::vector<Command> writesTo(QByteArrayView key) const
     {
+        std::vector<Command> writes;
         const qsizetype stride = type == KeyType::Set ? 1 : 2;
         for (qsizetype at = 0; at < items.size(); at += stride) {
             Command command{.op = Op::SetAdd, .key = key, .member = items[at].view()};
@@ -44,9 +53,11 @@ struct MemberPage
                 command.op = Op::SortedAdd;
                 command.score = items[at + 1].toDouble();
             }
-            write(command);
+            writes.push_back(command);
         }
+        return writes;
     }
+
     [[nodiscard]] qint64 bytes() const
     {
         qint64 sum = 0;
@@ -55,17 +66,24 @@ struct MemberPage
         return sum;
     }
 
+    [[nodiscard]] qint64 nextPageMembers() const
+    {
+        return items.isEmpty() ? firstPageMembers
+                               : std::clamp<qint64>(pageBytes * items.size() / bytes(), 1, 1000);
+    }
+
     KeyType type = KeyType::None;
     QByteArray nextCursor;
     QList<Reply> items;
 };
 
-Pending<MemberPage> readPage(Session &from, QByteArrayView key, KeyType type, QByteArrayView cursor)
+Pending<MemberPage> readPage(Session &from, QByteArrayView key, const MemberPage &previous)
 {
+    const KeyType type = previous.type;
     const Op op = type == KeyType::Hash  ? Op::HashScan
                   : type == KeyType::Set ? Op::SetScan
                                          : Op::SortedScan;
-    return call<Reply>(from, on(op, key, 0, cursor))
+    return call<Reply>(from, on(op, key, previous.nextPageMembers(), previous.nextCursor))
         .map([type](const Result<Reply> &reply) -> Result<MemberPage> {
             if (!reply.ok())
                 return reply.error();
@@ -101,7 +119,8 @@ struct Publication final : Body
         if (staging.isEmpty()) {
             if (overwrite)
                 transaction.remove(key);
-            page.addTo(key, [&](Command &command) { attempt.write(command); });
+            for (Command &command : page.writesTo(key))
+                attempt.write(command);
         } else {
             Command rename = on(Op::Rename, staging, 0, prefixedKey);
             attempt.write(rename);
@@ -121,92 +140,136 @@ struct Publication final : Body
     bool published = false;
 };
 
-// Expire comes before a page, to prove that the earlier pages are still there.
-Pending<void> stagePage(Session &to, QByteArray staging, MemberPage page, bool mustExist)
+Pending<bool> writeHolding([[maybe_unused]] Quota::Share room, Session &to, Command command)
 {
-    Pending<bool> renewed = call<bool>(to, on(Op::Expire, staging, stagingLife));
-    std::vector<Pending<void>> writes;
-    page.addTo(staging, [&](const Command &command) { writes.push_back(call<void>(to, command)); });
-    writes.push_back(call<void>(to, on(Op::Expire, staging, stagingLife)));
-    const auto written = co_await whenAll(std::move(writes));
-    const Result<bool> existed = co_await renewed;
-    for (const Result<void> &write : written.value()) {
-        if (!write.ok())
-            co_return write;
+    co_return co_await call<bool>(to, command);
+}
+
+// Expire comes before a page, to prove that the earlier pages are still there.
+Pending<void> stagePage(Destination to, QByteArray staging, MemberPage page, bool mustExist)
+{
+    std::vector<Command> commands = page.writesTo(staging);
+    const Command renewal = on(Op::Expire, staging, stagingLife);
+    commands.insert(commands.begin(), renewal);
+    // Also after the first member, so that the key is never long without an expiry.
+    commands.insert(commands.begin() + std::min<qsizetype>(std::ssize(commands), 2), renewal);
+    std::vector<Pending<bool>> writes;
+    for (const Command &command : commands) {
+        auto room = co_await to.bytes->take(command.payloadSize() + Session::callOverhead);
+        writes.push_back(writeHolding(std::move(room).value(), *to.session, command));
     }
-    if (!existed.ok())
-        co_return existed.error();
-    co_return mustExist && !existed.value() ? stagingLost() : Result<void>();
+    const auto written = co_await whenAll(std::move(writes));
+    for (const Result<bool> &write : written.value()) {
+        if (!write.ok())
+            co_return write.error();
+    }
+    co_return mustExist && !written.value().first().value() ? stagingLost() : Result<void>();
 }
 
 Pending<void> stageAll(CopyRoute route, std::shared_ptr<Publication> plan)
 {
     for (bool hasMembers = false;;) {
         const Result<void> staged =
-            co_await stagePage(*route.to, plan->staging, plan->page, hasMembers);
+            co_await stagePage(route.to, plan->staging, plan->page, hasMembers);
         if (!staged.ok() || plan->page.nextCursor.isEmpty())
             co_return staged;
         hasMembers = hasMembers || !plan->page.items.isEmpty();
-        Result<MemberPage> next =
-            co_await readPage(*route.from, plan->key, plan->page.type, plan->page.nextCursor);
+        Result<MemberPage> next = co_await readPage(*route.from, plan->key, plan->page);
         if (!next.ok())
             co_return next.error();
         plan->page = std::move(next).value();
     }
 }
 
-Pending<CopiedKey> copyCollection(CopyRoute route, QByteArray key, KeyType type,
-                                  QDeadlineTimer expiry)
+Pending<bool> copyCollection(CopyRoute route, QByteArray key, KeyType type, QDeadlineTimer expiry,
+                             Quota::Share reading)
 {
-    Result<MemberPage> first = co_await readPage(*route.from, key, type, {});
-    if (!first.ok())
-        co_return first.error();
+    Session &to = *route.to.session;
     const auto plan = std::make_shared<Publication>();
     plan->key = key;
-    plan->prefixedKey = route.to->prefix() + key;
-    plan->page = std::move(first).value();
+    plan->prefixedKey = to.prefix() + key;
+    plan->page.type = type;
     plan->expiry = expiry;
-    plan->overwrite = route.overwrite;
-    const qint64 bytesHeld = plan->page.bytes();
-
-    Result<void> outcome;
+    plan->overwrite = route.to.overwrite;
+    Result<MemberPage> first = co_await readPage(*route.from, key, plan->page);
+    if (!first.ok())
+        co_return first.error();
+    plan->page = std::move(first).value();
     const bool isOnePage = plan->page.nextCursor.isEmpty();
     if (isOnePage && plan->page.items.isEmpty())
-        co_return CopiedKey();
-    if (!isOnePage || std::size_t(plan->page.items.size()) > Attempt::mostCommands / 2) {
-        if (!route.overwrite) {
-            const Result<bool> exists = co_await call<bool>(*route.to, on(Op::Contains, key));
+        co_return false;
+
+    Result<void> outcome;
+    const qint64 cost = plan->page.bytes() + plan->page.items.size() * key.size();
+    if (!isOnePage || cost > pageBytes) {
+        if (!plan->overwrite) {
+            const Result<bool> exists = co_await call<bool>(to, on(Op::Contains, key));
             if (exists.ok() && exists.value())
-                co_return CopiedKey();
+                co_return false;
         }
-        const QByteArray stem = plan->prefixedKey + ":kvbridge-copy-"
-                                + QUuid::createUuid().toByteArray(QUuid::Id128) + '-';
-        plan->staging = keyInSlot(stem, hashSlot(plan->prefixedKey)).mid(route.to->prefix().size());
+        plan->staging = keyInSlot(temporaryName(plan->prefixedKey), hashSlot(plan->prefixedKey))
+                            .mid(to.prefix().size());
         outcome = co_await stageAll(route, plan);
+        plan->page = {};
     }
+    const auto room =
+        co_await route.to.bytes->take(publicationOverhead + (plan->staging.isEmpty() ? cost : 0));
+    reading.reset();
     if (outcome.ok())
-        outcome = co_await transact(route.to, TransactOptions(), plan);
+        outcome = co_await transact(route.to.session, TransactOptions(), plan);
     if (!plan->staging.isEmpty() && !(outcome.ok() && plan->published))
-        co_await call<void>(*route.to, on(Op::Remove, plan->staging));
+        co_await call<void>(to, on(Op::Remove, plan->staging));
     if (!outcome.ok())
         co_return outcome.error();
-    co_return CopiedKey{plan->published, bytesHeld};
+    co_return plan->published;
 }
 
 } // namespace
 
-Pending<CopiedKey> publishString(Session &to, QByteArrayView key, QByteArrayView value, qint64 life,
-                                 bool overwrite)
+Destination::Destination(std::shared_ptr<Session> store, bool mayOverwrite)
+    : session(std::move(store)),
+      bytes(std::make_shared<Quota>(std::min<qint64>(session->queueLimit() / 4, 16 << 20))),
+      overwrite(mayOverwrite)
+{}
+
+// Two URLs can name one store in many ways, so a marker shows whether they do.
+Pending<std::optional<QByteArray>> surveyRoute(CopyRoute route, QByteArray stem)
 {
-    return call<bool>(to, on(overwrite ? Op::Put : Op::PutIfAbsent, key, life, value))
-        .map([overwrite, size = value.size()](const Result<bool> &written) -> Result<CopiedKey> {
-            if (!written.ok())
-                return written.error();
-            return CopiedKey{overwrite || written.value(), size};
-        });
+    Session &to = *route.to.session;
+    const QByteArray marker = temporaryName(stem);
+    const QByteArray inner = to.prefix().mid(route.from->prefix().size());
+    if (inner.isEmpty() || !to.prefix().startsWith(route.from->prefix())) {
+        const Result<bool> reached = co_await call<bool>(to, on(Op::Contains, marker));
+        if (!reached.ok() && reached.error().code != ErrorCode::Denied)
+            co_return reached.error();
+        co_return std::nullopt;
+    }
+    const Result<void> marked = co_await call<void>(to, on(Op::Put, marker, stagingLife));
+    if (!marked.ok())
+        co_return marked.error();
+    const QByteArray inSource = inner + marker;
+    const Result<bool> seen = co_await call<bool>(*route.from, on(Op::Contains, inSource));
+    co_await call<void>(to, on(Op::Remove, marker));
+    if (!seen.ok() && seen.error().code != ErrorCode::Denied)
+        co_return seen.error();
+    co_return seen.partial() ? std::optional(inner) : std::nullopt;
 }
 
-Pending<CopiedKey> copyKey(CopyRoute route, QByteArray key)
+Pending<bool> publishString(Destination to, QByteArray key, QByteArray value, QDeadlineTimer expiry,
+                            Quota::Share reading)
+{
+    const auto room = co_await to.bytes->take(key.size() + value.size() + Session::callOverhead);
+    reading.reset();
+    const qint64 left = expiry.remainingTime();
+    if (left == 0)
+        co_return false;
+    const Op op = to.overwrite ? Op::Put : Op::PutIfAbsent;
+    const Result<bool> written =
+        co_await call<bool>(*to.session, on(op, key, std::max<qint64>(left, 0), value));
+    co_return to.overwrite &&written.ok() ? true : written;
+}
+
+Pending<bool> copyKey(CopyRoute route, QByteArray key)
 {
     Pending<qint64> askedLife = call<qint64>(*route.from, on(Op::TimeToLive, key));
     const Result<Reply> held = co_await call<Reply>(*route.from, on(Op::Type, key));
@@ -215,23 +278,27 @@ Pending<CopiedKey> copyKey(CopyRoute route, QByteArray key)
         co_return held.ok() ? life.error() : held.error();
     const KeyType type = typeNamed(held.value().view());
     if (type == KeyType::None || life.value() == -2)
-        co_return CopiedKey();
+        co_return false;
     if (type == KeyType::Other) {
         co_return Error(ErrorCode::Unsupported, u"a key of type %1 cannot be copied"_s.arg(
                                                     QString::fromUtf8(held.value().view())));
     }
-    const QDeadlineTimer expiry(life.value());
-    if (type != KeyType::String)
-        co_return co_await copyCollection(route, key, type, expiry);
 
+    const QDeadlineTimer expiry(life.value());
+    auto reading = co_await route.reads->take(1);
+    if (type != KeyType::String) {
+        Pending<bool> copying =
+            copyCollection(route, key, type, expiry, std::move(reading).value());
+        co_return co_await copying;
+    }
     const Result<Reply> value = co_await call<Reply>(*route.from, on(Op::Get, key));
     if (!value.ok())
         co_return value.error();
-    const qint64 left = expiry.remainingTime();
-    if (value.value().isNull() || left == 0)
-        co_return CopiedKey();
-    co_return co_await publishString(*route.to, key, value.value().view(),
-                                     std::max<qint64>(left, 0), route.overwrite);
+    if (value.value().isNull())
+        co_return false;
+    Pending<bool> publishing =
+        publishString(route.to, key, value.value().toBytes(), expiry, std::move(reading).value());
+    co_return co_await publishing;
 }
 
 } // namespace kv::detail

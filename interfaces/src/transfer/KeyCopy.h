@@ -1,27 +1,41 @@
 #pragma once
 
+#include "async/Quota.h"
 #include "store/Session.h"
 
+#include <QtCore/QDeadlineTimer>
+
 namespace kv::detail {
+
+/// Where keys are copied to. Its quota keeps the writes under way well inside the Store's queue.
+struct Destination
+{
+    Destination(std::shared_ptr<Session> store, bool mayOverwrite);
+
+    std::shared_ptr<Session> session;
+    std::shared_ptr<Quota> bytes;
+    bool overwrite;
+};
 
 struct CopyRoute
 {
     std::shared_ptr<Session> from;
-    std::shared_ptr<Session> to;
-    bool overwrite = false;
+    Destination to;
+    /// Values and pages that have been asked for, and are not yet being written.
+    std::shared_ptr<Quota> reads = std::make_shared<Quota>(64);
 };
 
-struct CopiedKey
-{
-    bool copied = false;
-    qint64 bytesHeld = 0; ///< The most that was in memory for it at one time.
-};
+/// Fails if the destination is unusable. If its keys are among the source's, gives what they start
+/// with there. `stem` starts the names that it tries.
+Pending<std::optional<QByteArray>> surveyRoute(CopyRoute route, QByteArray stem);
 
-/// Publishes one key whole, with its expiry. Unsupported if its type cannot be carried.
-Pending<CopiedKey> copyKey(CopyRoute route, QByteArray key);
+/// Publishes one key whole, with its expiry, and gives whether it wrote. Unsupported if its type
+/// cannot be carried.
+Pending<bool> copyKey(CopyRoute route, QByteArray key);
 
-/// Writes a string, unless the key exists and may not be overwritten.
-Pending<CopiedKey> publishString(Session &to, QByteArrayView key, QByteArrayView value, qint64 life,
-                                 bool overwrite);
+/// Writes a string, unless the key exists and may not be overwritten. `reading` is given back once
+/// there is room to write.
+Pending<bool> publishString(Destination to, QByteArray key, QByteArray value, QDeadlineTimer expiry,
+                            Quota::Share reading = {});
 
 } // namespace kv::detail

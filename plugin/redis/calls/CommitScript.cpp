@@ -229,7 +229,8 @@ std::optional<CommitScript::Unfit> CommitScript::unfitness(const Reply &reply)
     if (isForbidden || isError(reply, "ERR unknown command")
         || verdictIn(reply) == QByteArrayView("old"))
         return Unfit::Always;
-    if (verdictIn(reply) == QByteArrayView("migrating"))
+    // A script needs leave to write all of its keys, even those that it only reads.
+    if (isError(reply, "NOPERM") || verdictIn(reply) == QByteArrayView("migrating"))
         return Unfit::ThisTime;
     return std::nullopt;
 }

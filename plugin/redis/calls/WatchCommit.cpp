@@ -24,6 +24,34 @@ WatchCommitter::WatchCommitter(Context &context, Topology &topology, Router &rou
         if (m_jobs.empty() && !std::exchange(m_wasUsed, false))
             m_socket.reset();
     });
+    connect(&context, &Context::linksDoubted, this, [this] {
+        if (m_jobs.empty())
+            m_socket.reset();
+    });
+    connect(&context, &Context::ticked, this, &WatchCommitter::onTick);
+}
+
+// A primary that hangs resets no socket, so only its silence hints at a failover.
+void WatchCommitter::onTick()
+{
+    if (m_socket && m_socket->isSilent()) {
+        Q_EMIT m_topology.doubted();
+        if (m_dialledOwner && !m_topology.primaries().contains(m_dialledOwner))
+            m_socket->breakWith({ErrorCode::Unavailable, u"it is silent, and was replaced"_s});
+    }
+    endPause();
+}
+
+Pending<void> WatchCommitter::pause()
+{
+    m_context.keepTicking();
+    return m_pause.emplace().pending();
+}
+
+void WatchCommitter::endPause()
+{
+    if (m_pause)
+        std::exchange(m_pause, std::nullopt)->resolveNow({});
 }
 
 void WatchCommitter::commit(Commit commit, Completion completion)
@@ -74,6 +102,7 @@ Pending<Reply> WatchCommitter::commitOne(const Job &job)
                 co_return toReply(CommitOutcome::NotNow);
         }
         Node *node = target.isAsked ? target.node : m_topology.owner(slot);
+        m_dialledOwner = target.isAsked ? nullptr : node;
         const Result<void> borrowed = co_await borrowSocket(node);
         last = {.linkFailure = borrowed};
         if (borrowed.ok()) {
@@ -86,11 +115,20 @@ Pending<Reply> WatchCommitter::commitOne(const Job &job)
             && (last.linkFailure.error().code != ErrorCode::Unavailable
                 || m_context.isOverdue(start)))
             break;
-        Node *named = last.refusal ? m_router.heed(*last.refusal, node->address()) : nullptr;
-        if (last.refusal && !named)
+        if (!last.refusal)
+            continue;
+        Node *named = m_router.heed(*last.refusal, node->address());
+        target = {named, named && last.refusal->kind == Refusal::Kind::Ask};
+        if (named)
+            continue;
+        if (last.refusal->kind == Refusal::Kind::TryAgain)
             break;
-        if (last.refusal)
-            target = {named, last.refusal->kind == Refusal::Kind::Ask};
+        if (m_context.isOverdue(start))
+            co_return m_context.timeoutError(node->address().toString() + u": "_s
+                                             + last.refusalText);
+        // Waiting for a server to serve is bounded by time.
+        --tries;
+        co_await pause();
     }
     if (!m_closed.ok() || !last.linkFailure.ok())
         co_return m_closed.ok() ? last.linkFailure.error() : m_closed.error();
@@ -140,7 +178,7 @@ WatchCommitter::Try WatchCommitter::endedBy(const Result<Reply> &reply)
     if (!reply.ok())
         return {.linkFailure = reply};
     if (const std::optional<Refusal> refusal = Refusal::of(reply.value()))
-        return {.refusal = refusal};
+        return {.refusal = refusal, .refusalText = errorOf(reply.value()).message};
     return {.outcome = errorOf(reply.value())};
 }
 
@@ -248,6 +286,7 @@ void WatchCommitter::close(const Error &error)
 {
     m_closed = error;
     m_socket.reset();
+    endPause();
 }
 
 } // namespace kv::redis

@@ -38,6 +38,7 @@ private:
     {
         std::optional<Result<Reply>> outcome{};
         std::optional<Refusal> refusal{};
+        QString refusalText{};
         Status linkFailure{};
     };
 
@@ -50,6 +51,10 @@ private:
     Pending<Reply> awaitReplicas(int replicas);
     Pending<Reply> ask(const Argv &argv, bool isAsked);
     Try endedBy(const Result<Reply> &reply);
+    void onTick();
+    /// Until the next tick. Unlike delay(), it also ends while the Store's thread is blocked.
+    Pending<void> pause();
+    void endPause();
 
     Context &m_context;
     Topology &m_topology;
@@ -57,6 +62,8 @@ private:
     std::deque<Job> m_jobs;
     std::optional<Tick> m_progress;
     ConnectionPointer m_socket;
+    const Node *m_dialledOwner = nullptr; ///< Null while following an ASK.
+    std::optional<Promise<void>> m_pause;
     bool m_wasUsed = false;
     Status m_closed;
 };

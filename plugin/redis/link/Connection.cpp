@@ -53,6 +53,7 @@ Connection::Connection(Context &context, Address address)
     connect(&m_transport, &Transport::failed, this, &Connection::breakWith);
     connect(&context, &Context::ticked, this, &Connection::onTick);
     connect(&context, &Context::healthCheckDue, this, &Connection::onHealthCheck);
+    connect(&context, &Context::linksDoubted, this, &Connection::onHealthCheck);
     m_transport.open(m_address, context.settings);
 }
 

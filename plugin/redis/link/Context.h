@@ -48,6 +48,8 @@ public:
 Q_SIGNALS:
     void ticked();
     void healthCheckDue();
+    /// The network may have changed under the open connections.
+    void linksDoubted();
 
 private:
     [[nodiscard]] Tick age(Tick since) const { return Tick(m_now - since); }

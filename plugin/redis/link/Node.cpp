@@ -57,9 +57,7 @@ void Node::retryNow()
 {
     m_failures = 0;
     m_isHopeless = false;
-    if (m_link)
-        ignore(m_link->askNow({"PING"}));
-    else if (m_retryTimer.isActive())
+    if (m_retryTimer.isActive())
         m_retryTimer.start(0);
 }
 

@@ -30,7 +30,7 @@ public:
     void want();
     /// Closes the connection, and makes no other until want().
     void release();
-    /// Skips the delay before the next attempt, or tests the link.
+    /// Skips the delay before the next attempt.
     void retryNow();
     /// Has the server kill a connection before it runs any later command of this one.
     void fence(const ClientName &name);

@@ -1,6 +1,7 @@
 #include "NearCache.h"
 
 #include "Invalidation.h"
+
 #include <ctime>
 
 namespace kv::redis {
@@ -103,8 +104,7 @@ private:
     void finish(Result<Reply> outcome)
     {
         const std::unique_ptr<CommitEnd> self(this);
-        for (const QByteArray &key : std::as_const(m_keys))
-            m_cache.forget(key);
+        m_cache.forgetEach(m_keys);
         m_completion.finish(std::move(outcome));
     }
 
@@ -276,6 +276,12 @@ void NearCache::forget(QByteArrayView key)
 {
     if (const auto found = m_byName.constFind(key); found != m_byName.cend())
         erase(*found, false);
+}
+
+void NearCache::forgetEach(const QByteArrayList &keys)
+{
+    for (const QByteArray &key : keys)
+        forget(key);
 }
 
 void NearCache::forgetAll()

@@ -23,6 +23,7 @@ public:
     void submit(const Command &command, Completion completion);
     /// Wraps a commit's completion. Whatever its outcome, its keys are read afresh after it.
     Completion forgettingAfter(const Commit &commit, Completion completion);
+    void forgetEach(const QByteArrayList &keys);
     void forgetAll();
 
     void addTo(Statistics &statistics) const;

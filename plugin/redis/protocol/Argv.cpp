@@ -77,7 +77,8 @@ Argv::Argv(const Command &command, bool forProxy) : m_tail(command.list)
     const QByteArrayView member = command.member;
     const QByteArrayView value = command.value;
     const auto addScan = [&](QByteArrayView name) {
-        add({name, key, value.isEmpty() ? "0" : value, "COUNT", scanPageSize});
+        add({name, key, value.isEmpty() ? "0" : value, "COUNT",
+             command.number > 0 ? text(command.number) : scanPageSize});
     };
     switch (command.op) {
     case Op::Get:

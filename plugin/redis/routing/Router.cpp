@@ -121,6 +121,7 @@ bool Router::takeBack(const Address &from, Request request, const Reply &reply)
     Node *named = heed(*refusal, from);
     if (!entry.isRetried)
         entry.since = m_context.now();
+    const bool wasAsked = entry.isAsked;
     entry.isAsked = refusal->kind == Kind::Ask && named;
     // Only a command whose keys had to be guessed can be in the wrong lane.
     if (refusal->isRedirect())
@@ -134,7 +135,8 @@ bool Router::takeBack(const Address &from, Request request, const Reply &reply)
         detour.askTarget = named;
     else
         m_lanes[entry.slot].isUnproven = 1;
-    const bool canGoAtOnce = named && detour.fruitlessRounds < 3;
+    // An ASK must not grow old: a node that imports the slot again later would take it.
+    const bool canGoAtOnce = named && (detour.fruitlessRounds < 3 || (entry.isAsked && !wasAsked));
     detour.notBefore.setRemainingTime(canGoAtOnce ? 0ms
                                                   : backoff(detour.fruitlessRounds, 10ms, 300ms));
     return true;
