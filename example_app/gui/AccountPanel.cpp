@@ -49,6 +49,7 @@ void AccountPanel::arrange()
     auto *form = new QFormLayout(this);
     form->addRow(tr("&User:"), m_picker);
     form->addRow(tr("Funds:"), m_funds);
+    form->addRow(new QLabel(tr("Inventory:")));
     form->addRow(m_inventory);
     form->addRow(tr("&Price:"), m_price);
     form->addRow(m_list);
