@@ -159,13 +159,16 @@ void Worker::runTogether(std::span<Call> calls)
 // The reads among `calls` get a chance of their own, unless they are what failed.
 void Worker::giveUpWrites(std::span<Call> calls, const Error &error)
 {
-    auto failed = std::ranges::stable_partition(calls, std::not_fn(&Call::writes));
-    if (failed.empty())
-        failed = calls;
-    for (const Call &call : failed)
-        call.batch->setResult(call.index, error);
+    const bool anyWrites = std::ranges::any_of(calls, &Call::writes);
+    std::vector<Call> reads;
+    for (const Call &call : calls) {
+        if (anyWrites && !call.writes())
+            reads.push_back(call);
+        else
+            call.batch->setResult(call.index, error);
+    }
     const Clock::time_point progress = m_lastProgress;
-    runCalls({calls.begin(), failed.begin()});
+    runCalls(reads);
     m_lastProgress = progress;
 }
 

@@ -2,6 +2,8 @@
 
 #include <QtCore/QDir>
 
+#include <csignal>
+
 namespace test {
 
 namespace {
@@ -31,6 +33,12 @@ bool addProgram(const char *name, int (*run)(const QStringList &arguments)) noex
 
 int runNamed(const QStringList &arguments)
 {
+    // Qt's sockets count on this signal being ignored, and Qt Test would take it for a crash.
+    sigset_t brokenPipe;
+    sigemptyset(&brokenPipe);
+    sigaddset(&brokenPipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &brokenPipe, nullptr);
+
     if (const auto run = runnables().value(arguments.value(1)))
         return run(arguments.mid(2));
     qCritical() << "Name one of" << runnables().keys();

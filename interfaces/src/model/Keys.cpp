@@ -42,7 +42,8 @@ QByteArrayView hashTag(QByteArrayView key)
     const std::string_view text(key.data(), std::size_t(key.size()));
     const std::size_t open = text.find('{');
     const std::size_t close = open == text.npos ? text.npos : text.find('}', open);
-    return close == text.npos ? QByteArrayView() : text.substr(open + 1, close - open - 1);
+    return close == text.npos ? QByteArrayView()
+                              : QByteArrayView(text.substr(open + 1, close - open - 1));
 }
 
 KV_HOT quint16 hashSlot(QByteArrayView key)
