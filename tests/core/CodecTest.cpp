@@ -6,6 +6,8 @@
 #include <QtCore/QPoint>
 #include <QtCore/QScopeGuard>
 
+#include <filesystem>
+
 namespace test {
 /// Converts to other text than its Codec stores.
 struct Money
@@ -120,5 +122,3 @@ const bool hasCodecs = addSuite<CodecTest>("codecs");
 } // namespace test
 
 #include "CodecTest.moc"
-
-#include <filesystem>

@@ -4,6 +4,8 @@
 #include "support/FaultProxy.h"
 #include "support/Suite.h"
 
+#include <QtCore/QElapsedTimer>
+
 #include <QtCore/QLoggingCategory>
 
 namespace test {

@@ -3,6 +3,8 @@
 #include "support/ScriptedPeer.h"
 #include "support/Suite.h"
 
+#include <QtCore/QElapsedTimer>
+
 namespace test {
 namespace {
 
