@@ -9,6 +9,7 @@ kvbridge_add_plugin(kvbridge_local KvBridgeLocalPlugin
     engine/Engine.cpp
     engine/KeyTable.cpp
     engine/Members.cpp
+    engine/Ranks.cpp
     sql/Database.cpp
     sql/Schema.cpp
 )

@@ -127,6 +127,29 @@ class FileTest : public QObject
     }
 
 private Q_SLOTS:
+    void ranksStayRightWhileEitherStoreWrites()
+    {
+        const QTemporaryDir folder;
+        const QUrl url("sqlite:" + folder.filePath("ranks.db"));
+        kv::Store reader(url);
+        kv::Store other(url);
+        QRandomGenerator random(1);
+        for (const QByteArray &member : numbered("m", 300) + QByteArrayList{""})
+            reader.sortedAdd("z", member, random.bounded(20));
+        for (int round = 0; round < 40; ++round) {
+            must((round % 2 == 0 ? reader : other)
+                     .sortedAdd("z", "m" + QByteArray::number(round), -round));
+            for (const kv::Order order : {kv::Order::Ascending, kv::Order::Descending}) {
+                const QList<kv::ScoredMember> all = must(reader.sortedRange("z", 0, -1, order));
+                for (int read = 0; read < 20; ++read) {
+                    const qint64 first = random.bounded(all.size());
+                    QCOMPARE(must(reader.sortedRange("z", first, first + 2, order)),
+                             all.mid(first, 3));
+                }
+            }
+        }
+    }
+
     void init()
     {
         m_folder = std::make_unique<QTemporaryDir>();

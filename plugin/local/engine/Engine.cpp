@@ -38,6 +38,7 @@ void Engine::commit()
 void Engine::rollback()
 {
     m_log.discardNotes();
+    m_ranks.forget();
     m_database.rollbackIfOpen();
 }
 
@@ -51,7 +52,7 @@ Result<Reply> Engine::run(const Command &command)
     KeyRow row = m_keys.find(command.key);
     if (row.exists() && row.type != type)
         return wrongTypeError(command.key);
-    return Members(m_database, m_keys, command, std::move(row)).run();
+    return Members(m_database, m_keys, m_ranks, command, std::move(row)).run();
 }
 
 Result<Reply> Engine::runOnString(const Command &command)

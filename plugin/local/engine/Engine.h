@@ -1,6 +1,7 @@
 #pragma once
 
 #include "KeyTable.h"
+#include "Ranks.h"
 
 #include <KvBridge/Commit.h>
 
@@ -24,7 +25,11 @@ public:
 
     KeyTable &keys() { return m_keys; }
     ChangeLog &log() { return m_log; }
-    void releaseMemory() { sqlite3_db_release_memory(m_database.handle()); }
+    void releaseMemory()
+    {
+        m_ranks.forget();
+        sqlite3_db_release_memory(m_database.handle());
+    }
 
 private:
     Result<Reply> runOnString(const Command &command);
@@ -34,6 +39,7 @@ private:
     Database m_database;
     ChangeLog m_log{m_database};
     KeyTable m_keys{m_database, m_log};
+    Ranks m_ranks{m_database};
 };
 
 } // namespace kv::local

@@ -173,18 +173,12 @@ Reply Members::rangeByRank()
     const qint64 last = std::min(fromStart(m_command.limit), m_row.size - 1);
     if (first > last)
         return Reply::array({});
-    const qint64 fromEnd = m_row.size - 1 - last;
-    if (first <= fromEnd)
-        return range(m_command.order, -infinity, infinity, first, last - first + 1);
-
-    // SQLite steps over an offset, so come from the nearer end.
-    const Order opposite =
-        m_command.order == Order::Ascending ? Order::Descending : Order::Ascending;
-    QList<Reply> items = range(opposite, -infinity, infinity, fromEnd, last - first + 1).items();
-    std::ranges::reverse(items);
-    for (qsizetype at = 0; at < items.size(); at += 2)
-        items.swapItemsAt(at, at + 1);
-    return Reply::array(std::move(items));
+    const Order order = m_command.order;
+    if (first == 0)
+        return range(order, -infinity, infinity, 0, last + 1);
+    const ScoredMember start =
+        m_ranks.find(m_row, order == Order::Ascending ? first : m_row.size - 1 - first);
+    return itemsOf(membersFrom(m_database, m_row.id, start, order, 0, last - first + 1));
 }
 
 Reply Members::range(Order order, double min, double max, qint64 offset, qint64 count)

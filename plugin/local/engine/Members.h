@@ -1,6 +1,7 @@
 #pragma once
 
 #include "KeyTable.h"
+#include "Ranks.h"
 
 #include <KvBridge/Result.h>
 
@@ -11,8 +12,12 @@ class Members
 {
 public:
     /// `row` is the command's key: missing, or of the command's type.
-    Members(Database &database, KeyTable &keys, const Command &command, KeyRow row)
-        : m_database(database), m_keys(keys), m_command(command), m_row(std::move(row))
+    Members(Database &database, KeyTable &keys, Ranks &ranks, const Command &command, KeyRow row)
+        : m_database(database),
+          m_keys(keys),
+          m_ranks(ranks),
+          m_command(command),
+          m_row(std::move(row))
     {}
 
     Result<Reply> run();
@@ -37,6 +42,7 @@ private:
 
     Database &m_database;
     KeyTable &m_keys;
+    Ranks &m_ranks;
     const Command &m_command;
     KeyRow m_row;
 };
