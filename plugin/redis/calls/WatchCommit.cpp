@@ -102,13 +102,8 @@ Pending<Reply> WatchCommitter::commitOne(const Job &job)
                 co_return toReply(CommitOutcome::NotNow);
         }
         Node *node = target.isAsked ? target.node : m_topology.owner(slot);
-        m_dialledOwner = target.isAsked ? nullptr : node;
-        const Result<void> borrowed = co_await borrowSocket(node);
-        last = {.linkFailure = borrowed};
-        if (borrowed.ok()) {
-            const Result<Try> tried = co_await tryOnce(job.commit, keys, target.isAsked);
-            last = tried.value();
-        }
+        const Result<Try> tried = co_await tryOnce(job.commit, keys, node, target.isAsked);
+        last = tried.value();
         if (last.outcome)
             co_return *last.outcome;
         if (!last.linkFailure.ok()
@@ -185,8 +180,13 @@ WatchCommitter::Try WatchCommitter::endedBy(const Result<Reply> &reply)
 // No write is sent until WATCH and MULTI are known to have been accepted: behind a refused WATCH
 // it would commit unguarded, and behind a refused MULTI it would run alone.
 Pending<WatchCommitter::Try> WatchCommitter::tryOnce(const Commit &commit, Arguments keys,
-                                                     bool isAsked)
+                                                     Node *node, bool isAsked)
 {
+    m_dialledOwner = isAsked ? nullptr : node;
+    const Result<void> borrowed = co_await borrowSocket(node);
+    if (!borrowed.ok())
+        co_return Try{.linkFailure = borrowed};
+
     const std::vector<const Command *> reads = commit.reads();
     std::vector<Pending<Reply>> asked;
     asked.push_back(ask(Argv({"WATCH"}, keys), isAsked));

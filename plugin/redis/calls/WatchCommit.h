@@ -46,7 +46,7 @@ private:
     Pending<Reply> commitOne(const Job &job);
     Pending<bool> awaitEarlierCommands(quint16 slot, Arguments keys);
     Pending<void> borrowSocket(Node *node);
-    Pending<Try> tryOnce(const Commit &commit, Arguments keys, bool isAsked);
+    Pending<Try> tryOnce(const Commit &commit, Arguments keys, Node *node, bool isAsked);
     Pending<Try> execute(const Commit &commit, Arguments keys);
     Pending<Reply> awaitReplicas(int replicas);
     Pending<Reply> ask(const Argv &argv, bool isAsked);
