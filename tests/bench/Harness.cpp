@@ -120,9 +120,12 @@ QList<Figures> compare(const QString &title, const QList<Contender> &contenders,
     for (qsizetype index = 0; index < contenders.size(); ++index) {
         const Figures &row = all.emplace_back(summarise(contenders[index].name, samples[index]));
         print(u"  %1"_s.arg(row.name, -42)
-              + (row.rate > 0 ? QString::asprintf("%11.2f %6.0f%% %10.0f %10.0f", row.rate / 1000,
-                                                  row.spread * 100, row.clientCpu, row.serverCpu)
-                              : u"     absent"_s));
+              + (row.rate > 0
+                     ? QString::asprintf("%11.2f %6.0f%% %10.0f", row.rate / 1000, row.spread * 100,
+                                         row.clientCpu)
+                           + (servers.isEmpty() ? QString()
+                                                : QString::asprintf(" %10.0f", row.serverCpu))
+                     : u"     absent"_s));
     }
     return all;
 }

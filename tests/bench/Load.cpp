@@ -5,11 +5,12 @@
 namespace bench {
 namespace {
 
-kv::Pending<void> awaitEach(kv::Store &store, Load &load, Verb verb, const Wave &wave, int first,
-                            int stride)
+// The coroutines share `next`, so that they take the keys in the order that callbacks do.
+kv::Pending<void> awaitEach(kv::Store &store, Load &load, Verb verb, const Wave &wave,
+                            qsizetype &next)
 {
-    for (qsizetype index = first; index < wave.pairs.size(); index += stride) {
-        const kv::Pair &pair = wave.pairs[index];
+    while (next < wave.pairs.size()) {
+        const kv::Pair &pair = wave.pairs[next++];
         if (load.writes(verb)) {
             const auto written = co_await store.put(pair.first, pair.second);
             check(written.ok());
@@ -113,8 +114,9 @@ Step withCoroutines(kv::Store &store, Load &load, Verb verb, int count)
     return [&, verb, count] {
         const Wave &wave = load.next();
         int open = count;
+        qsizetype next = 0;
         for (int index = 0; index < count; ++index)
-            awaitEach(store, load, verb, wave, index, count).then([&](const auto &) { --open; });
+            awaitEach(store, load, verb, wave, next).then([&](const auto &) { --open; });
         runUntil([&] { return open == 0; });
         return wave.pairs.size();
     };

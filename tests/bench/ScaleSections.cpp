@@ -156,26 +156,27 @@ void growth()
     for (const QUrl &url : {cluster->url(), QUrl("sqlite:" + cluster->node(0).path("growth.db"))}) {
         kv::Store store(url);
         print(u"\nScanning and removing, on %1:"_s.arg(url.scheme()));
-        QList<double> times;
-        for (const int count : {100'000, 1'000'000}) {
-            QList<double> samples;
-            double peak = 0;
-            while (samples.size() < 3) {
+        QMap<int, QList<double>> times;
+        QMap<int, double> peaks;
+        for (int round = 0; round < 5; ++round) {
+            for (const int count : {100'000, 1'000'000}) {
                 Load("key:", count, 10'000).storeIn(store);
                 HeapWatch watch;
-                samples.append(secondsOf([&] {
+                times[count].append(secondsOf([&] {
                     for (auto cursor = store.scan("key:*", &watch); !cursor.atEnd();)
                         check(cursor.next().wait().ok());
                     check(watch.count() >= count
                           && store.removeMatching("key:*", &watch).wait().value() == count);
                 }));
-                peak = std::max(peak, watch.peak);
+                peaks[count] = std::max(peaks[count], watch.peak);
             }
-            print(u"  %1 keys: %2 s, %3 MiB at most"_s.arg(count)
-                      .arg(times.emplace_back(median(samples)), 0, 'f', 2)
-                      .arg(peak, 0, 'f', 1));
         }
-        atMost(u"time for ten times the keys"_s, times[1] / times[0], 12);
+        for (const int count : times.keys()) {
+            print(u"  %1 keys: %2 s, %3 MiB at most"_s.arg(count)
+                      .arg(median(times[count]), 0, 'f', 2)
+                      .arg(peaks[count], 0, 'f', 1));
+        }
+        atMost(u"time for ten times the keys"_s, median(times.last()) / median(times.first()), 12);
     }
     const auto best = [](int size) {
         return std::min({secondsToParse(size), secondsToParse(size), secondsToParse(size)});
