@@ -81,8 +81,10 @@ kv::Pending<void> AccountPanel::checkChangedUsers()
     const QByteArrayList ids = std::exchange(m_changedIds, {}).values();
     const auto labels = co_await labelsOf(ids);
     for (qsizetype index = 0; index < ids.size(); ++index) {
-        if (!labels.ok()
-            || labels.value()[index] != m_picker->itemText(int(m_ids.indexOf(ids[index])))) {
+        const auto known = std::ranges::lower_bound(std::as_const(m_ids), ids[index]);
+        const int row =
+            known != m_ids.cend() && *known == ids[index] ? int(known - m_ids.cbegin()) : -1;
+        if (!labels.ok() || labels.value()[index] != m_picker->itemText(row)) {
             m_users.request();
             break;
         }

@@ -50,7 +50,7 @@ struct Codec<T>
     }
 };
 
-/// "true" or "false"; Any letter case, "1" and "0" are read too.
+/// "true" or "false"; any letter case, "1" and "0" are read too.
 template<>
 struct KV_EXPORT Codec<bool>
 {

@@ -21,7 +21,6 @@ public:
 
     explicit Quota(qint64 total) : m_total(total) {}
 
-    [[nodiscard]] qint64 total() const { return m_total; }
     /// Waits until `amount` is free. More than the total is granted alone.
     Pending<Share> take(qint64 amount);
 

@@ -266,7 +266,9 @@ Pending<bool> publishString(Destination to, QByteArray key, QByteArray value, QD
     const Op op = to.overwrite ? Op::Put : Op::PutIfAbsent;
     const Result<bool> written =
         co_await call<bool>(*to.session, on(op, key, std::max<qint64>(left, 0), value));
-    co_return to.overwrite &&written.ok() ? true : written;
+    if (!written.ok())
+        co_return written;
+    co_return to.overwrite || written.value();
 }
 
 Pending<bool> copyKey(CopyRoute route, QByteArray key)
